@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.20)
+project(parzen VERSION 0.1.0 LANGUAGES CXX)
+
+option(PARZEN_OPENMP "Use OpenMP threads where the compiler has them" ON)
+option(PARZEN_PYTHON "Build the Python extension" OFF)
+option(PARZEN_TESTS "Build the C++ tests" OFF)
+
+add_library(parzen INTERFACE)
+add_library(parzen::parzen ALIAS parzen)
+target_include_directories(parzen INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include>)
+target_compile_features(parzen INTERFACE cxx_std_20)
+
+if(PARZEN_OPENMP)
+  find_package(OpenMP COMPONENTS CXX)
+  if(OpenMP_CXX_FOUND)
+    target_link_libraries(parzen INTERFACE OpenMP::OpenMP_CXX)
+  endif()
+endif()
+
+set(PARZEN_WARNINGS -Wall -Wextra -Wpedantic -Wshadow)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+if(PARZEN_PYTHON)
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(pybind11 CONFIG REQUIRED)
+  file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
+  pybind11_add_module(_core NO_EXTRAS ${binding_sources})
+  target_link_libraries(_core PRIVATE parzen::parzen)
+  target_compile_options(_core PRIVATE ${PARZEN_WARNINGS})
+  install(TARGETS _core LIBRARY DESTINATION parzen)
+endif()
+
+if(PARZEN_TESTS)
+  enable_testing()
+  add_subdirectory(cpp/tests)
+endif()

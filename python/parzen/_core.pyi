@@ -1,0 +1,4 @@
+from typing import Any
+
+# module.cpp
+def config() -> dict[str, Any]: ...

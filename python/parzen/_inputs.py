@@ -1,0 +1,161 @@
+"""Turns what users hold (lists, arrays, Series, frames) into float64 arrays, or says why it cannot."""
+
+import numbers
+import operator
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+Names = tuple[Hashable, ...] | None
+
+_NOT_REAL = {
+    "U": "strings; convert them to numbers first",
+    "S": "strings; convert them to numbers first",
+    "T": "strings; convert them to numbers first",
+    "c": "complex numbers; pass the real and imaginary parts as two columns",
+    "M": "dates; convert them to numbers, such as days since a start",
+    "m": "durations; convert them to numbers, such as seconds",
+    "V": "records; pass the fields as columns",
+}
+
+
+def real_array(values: Any, argument: str) -> NDArray[Any]:
+    """`values` as an array of booleans, integers or floats, without a copy where they already are one."""
+    if type(values) is not np.ndarray:
+        if hasattr(values, "mask") and isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+            raise ValueError(f"{argument} has masked values; drop or fill them first")
+        try:
+            values = np.asarray(values)
+        except ValueError as error:
+            raise ValueError(f"{argument} must be rectangular: every row needs the same length") from error
+    array: NDArray[Any] = values
+    kind = array.dtype.kind
+    if kind in "fiub":
+        return array
+    if kind != "O":
+        raise TypeError(f"{argument} must hold real numbers, not {_NOT_REAL[kind]}")
+    return np.array([_real_number(item, argument) for item in array.flat], np.float64).reshape(array.shape)
+
+
+def _real_number(item: Any, argument: str) -> float:
+    if item is None or type(item).__name__ == "NAType":
+        return np.nan
+    is_complex = isinstance(item, numbers.Complex) and not isinstance(item, numbers.Real)
+    if is_complex or not isinstance(item, numbers.Number | np.bool_):
+        cause = _NOT_REAL["U"] if isinstance(item, str | bytes) else f"{type(item).__name__} objects"
+        raise TypeError(f"{argument} must hold real numbers, not {cause}")
+    try:
+        return float(item)  # type: ignore[arg-type]
+    except OverflowError as error:
+        raise ValueError(f"{argument} holds a number too large for a double; rescale it") from error
+
+
+def column_names(data: Any) -> Names:
+    """The column names of a frame or a named Series, else None."""
+    if hasattr(data, "columns"):
+        return tuple(getattr(data, "column_names", None) if _is_arrow(data) else data.columns)  # type: ignore[arg-type]
+    name = getattr(data, "name", None)
+    return None if name is None or name == "" or len(getattr(data, "shape", ())) != 1 else (name,)
+
+
+def _is_arrow(data: Any) -> bool:
+    return hasattr(type(data), "column_names")
+
+
+def frame_columns(frame: Any, names: Iterable[Hashable], argument: str) -> list[NDArray[Any]]:
+    """The named columns of a frame, each in its own dtype and in place where the frame allows."""
+    columns = [real_array(frame[name], f"{argument} column {name!r}") for name in names]
+    if any(column.ndim != 1 for column in columns):
+        raise ValueError(f"{argument} has repeated column names or nested columns; give each column its own name")
+    return columns
+
+
+def _stack(columns: list[NDArray[Any]]) -> Array:
+    rows = np.empty((len(columns[0]) if columns else 0, len(columns)))
+    for axis, column in enumerate(columns):
+        rows[:, axis] = column
+    return rows
+
+
+def check_table_shape(shape: tuple[int, ...], argument: str) -> None:
+    """Refuse anything but a non-empty (n,) or (n, d)."""
+    if len(shape) not in (1, 2):
+        raise ValueError(f"{argument} must have shape (n,) or (n, d), one row per observation, not {shape}")
+    if 0 in shape:
+        raise ValueError(f"{argument} is empty (shape {shape}); it needs at least one row and one column")
+
+
+def as_data(data: Any, argument: str = "data") -> tuple[Array, Names]:
+    """A private, read-only (n, d) copy of `data`, and its column names. The core checks that it is finite."""
+    names = None if type(data) is np.ndarray else column_names(data)
+    if names is not None and hasattr(data, "columns"):
+        rows = _stack(frame_columns(data, names, argument))
+    else:
+        rows = np.array(real_array(data, argument), np.float64, order="C")
+    check_table_shape(rows.shape, argument)
+    rows.flags.writeable = False
+    return rows.reshape(len(rows), -1), names
+
+
+def as_points(x: Any, dims: int, names: Names, argument: str = "x") -> tuple[Array, bool]:
+    """Query points as a contiguous (m, d) array, and whether `x` was a single point.
+
+    A frame, or a frame's row, is matched by name where the data had names.
+    """
+    if type(x) is not np.ndarray:
+        x = _by_name(x, dims, names, argument)
+    points = np.asarray(real_array(x, argument), np.float64, order="C")
+    shape = points.shape
+    if len(shape) == 2 and shape[1] == dims:
+        return points, False
+    if dims == 1 and len(shape) < 2:
+        return points.reshape(-1, 1), not shape
+    if shape == (dims,):
+        return points.reshape(1, dims), True
+    expected = "a scalar, (m,) or (m, 1)" if dims == 1 else f"(m, {dims}), or ({dims},) for one point"
+    raise ValueError(f"{argument} has shape {shape}, but the data have {dims} column(s); pass {expected}")
+
+
+def _by_name(x: Any, dims: int, names: Names, argument: str) -> Any:
+    if hasattr(x, "columns"):
+        present = column_names(x) or ()
+        missing = [name for name in names or () if name not in present]
+        if missing:
+            raise ValueError(f"{argument} lacks the data's column(s) {missing}; it has {list(present)}")
+        return _stack(frame_columns(x, names or present, argument))
+    if dims > 1 and names is not None and hasattr(x, "keys") and all(name in x for name in names):
+        return np.stack([real_array(x[name], argument) for name in names], axis=-1)
+    return x
+
+
+def as_row_values(values: Any, rows: int, argument: str) -> Array | None:
+    """A private copy of one number per row, such as weights. The core checks the values."""
+    if values is None:
+        return None
+    array = np.array(real_array(values, argument), np.float64)
+    if array.shape != (rows,):
+        raise ValueError(f"{argument} must have shape ({rows},), one value per row of the data, not {array.shape}")
+    array.flags.writeable = False
+    return array
+
+
+def as_count(value: Any, argument: str, minimum: int = 0) -> int:
+    """A whole number of at least `minimum`."""
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise TypeError(f"{argument} must be a whole number, not {value!r}")
+    if value < minimum:
+        raise ValueError(f"{argument} must be at least {minimum}, not {value}")
+    return operator.index(value)
+
+
+def axis_index(axis: Any, dims: int, names: Names, argument: str) -> int:
+    """The position of an axis given by column name or by index. A name wins where it could be either."""
+    if names is not None and axis in names:
+        return names.index(axis)
+    if isinstance(axis, numbers.Integral) and not isinstance(axis, bool) and -dims <= int(axis) < dims:
+        return int(axis) % dims
+    known = f"an index below {dims}" + (f" or one of {list(names)}" if names else "")
+    raise ValueError(f"{argument} names the axis {axis!r}; use {known}")
