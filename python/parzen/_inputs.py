@@ -142,6 +142,16 @@ def as_row_values(values: Any, rows: int, argument: str) -> Array | None:
     return array
 
 
+def as_real(value: Any, argument: str) -> float:
+    """One real number."""
+    if type(value) is float:
+        return value
+    array = real_array(value, argument)
+    if array.shape != () or array.dtype.kind == "b":
+        raise TypeError(f"{argument} must be one number, not {value!r}")
+    return float(array)
+
+
 def as_count(value: Any, argument: str, minimum: int = 0) -> int:
     """A whole number of at least `minimum`."""
     if isinstance(value, bool) or not hasattr(value, "__index__"):

@@ -2,5 +2,7 @@
 #pragma once
 
 #include "parzen/config.hpp"
+#include "parzen/kde.hpp"
 #include "parzen/monitor.hpp"
 #include "parzen/points.hpp"
+#include "parzen/select.hpp"

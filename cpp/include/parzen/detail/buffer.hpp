@@ -22,6 +22,8 @@ struct BufferAllocator {
   template <class U>
   explicit BufferAllocator(const BufferAllocator<U>& /*other*/) {}
 
+  std::size_t max_size() const { return PTRDIFF_MAX / 2 / sizeof(T); }
+
   // Aligned by hand, with the offset kept in the byte before: aligned_alloc is slow and fragments the heap.
   T* allocate(std::size_t count) {
     const std::size_t bytes = count * sizeof(T);

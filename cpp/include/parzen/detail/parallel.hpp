@@ -134,6 +134,9 @@ void parallel_for(std::size_t tasks, double nanoseconds, const Body& body) {
 constexpr std::size_t ceil_div(std::size_t count, std::size_t size) { return (count + size - 1) / size; }
 constexpr std::size_t round_up(std::size_t count, std::size_t size) { return ceil_div(count, size) * size; }
 
+/// How many items of this cost make a task that is worth handing out.
+inline std::size_t chunk_for(double nanoseconds_each) { return 1 + static_cast<std::size_t>(20e3 / nanoseconds_each); }
+
 /// Calls body(begin, end) on consecutive ranges of `chunk` items, each item taking `nanoseconds_each`.
 template <class Body>
 void parallel_ranges(std::size_t count, std::size_t chunk, double nanoseconds_each, const Body& body) {

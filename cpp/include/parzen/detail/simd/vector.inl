@@ -88,7 +88,8 @@ PARZEN_INLINE Vec exp2(Vec x, double rate) {
   return (Vec)((Bits)power + ((Bits)shifted << 52));
 }
 
-/// e^x for any x up to 709, rounding gradually to zero. The relative error is (2 + |x|) epsilon. NaN stays NaN.
+/// e^x for any x up to 1400, rounding gradually to zero or infinity. The relative error is (2 + |x|) epsilon.
+/// NaN stays NaN.
 PARZEN_INLINE Vec exp(Vec x) {
   const Vec half = exp2<10>(max(x, splat(-800)), std::numbers::log2e / 2);
   return x == x ? half * half : x;  // NOLINT(misc-redundant-expression)

@@ -1,0 +1,62 @@
+#include <parzen/kde.hpp>
+
+#include "common.hpp"
+
+namespace parzen::bindings {
+namespace {
+
+std::vector<double> to_vector(const std::optional<Array>& values) {
+  const std::span<const double> view = as_span(values);
+  return {view.begin(), view.end()};
+}
+
+std::optional<Array> unless_empty(const std::vector<double>& values) {
+  return values.empty() ? std::nullopt : std::optional(to_array(values));
+}
+
+template <bool Logarithm>
+Array density(const Kde& kde, const Array& points, py::handle progress) {
+  const Points queries = as_points(points);
+  Array result = new_array(queries.size());
+  const std::span<double> values = as_output(result);
+  without_gil([&] { Logarithm ? kde.logpdf(queries, values) : kde.pdf(queries, values); }, progress);
+  return result;
+}
+
+void bind_kde(py::module_& module) {
+  using Values = const std::optional<Array>&;
+  py::class_<Adaptation>(module, "Adaptation")
+      .def(py::init([](Values centres, Values factors, Values scales) {
+        return Adaptation{to_vector(centres), to_vector(factors), to_vector(scales)};
+      }))
+      .def("arrays", [](const Adaptation& adaptation) {
+        return py::make_tuple(unless_empty(adaptation.centres), unless_empty(adaptation.factors),
+                              unless_empty(adaptation.scales));
+      });
+
+  py::class_<Kde>(module, "Kde")
+      .def(py::init([](const Sample& sample, const Bandwidth& bandwidth, const Kernel& kernel, double rtol,
+                       const Adaptation* adaptation, int engine) {
+             return without_gil([&] {
+               return Kde(sample, bandwidth,
+                          {.kernel = kernel,
+                           .rtol = rtol,
+                           .adaptation = adaptation != nullptr ? *adaptation : Adaptation{},
+                           .engine = static_cast<detail::Engine>(engine)});
+             });
+           }),
+           py::keep_alive<1, 2>(), py::keep_alive<1, 4>())
+      .def("pdf", &density<false>)
+      .def("logpdf", &density<true>)
+      .def("loo_logpdf", [](const Kde& kde, py::handle progress) {
+        Array result = new_array(kde.sample().input().size());
+        const std::span<double> values = as_output(result);
+        without_gil([&] { kde.loo_logpdf(values); }, progress);
+        return result;
+      });
+}
+
+const Topic kde_topic(bind_kde);
+
+}  // namespace
+}  // namespace parzen::bindings

@@ -1,0 +1,46 @@
+// Dense triangular algebra on row-major d x d matrices.
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "parzen/detail/parallel.hpp"
+
+namespace parzen::detail {
+
+/// Overwrites a symmetric matrix with its lower Cholesky factor, reading only the lower triangle.
+/// Returns d, or the first column of which the earlier ones explain all but `least_share` of the variance.
+inline std::size_t cholesky(std::span<double> matrix, std::size_t d, double least_share) {
+  for (std::size_t i = 0; i < d; ++i) {
+    double* row = &matrix[i * d];
+    for (std::size_t j = 0; j <= i; ++j) {
+      const double* earlier = &matrix[j * d];
+      double rest = row[j];
+      for (std::size_t k = 0; k < j; ++k) rest -= row[k] * earlier[k];
+      if (j == i && !(rest > least_share * row[i])) return i;
+      row[j] = j == i ? std::sqrt(rest) : rest / earlier[j];
+    }
+    for (std::size_t j = i + 1; j < d; ++j) row[j] = 0;
+    if (i >= 256) checkpoint();
+  }
+  return d;
+}
+
+inline std::vector<double> invert_lower(std::span<const double> lower, std::size_t d) {
+  std::vector<double> inverse(d * d, 0.0);
+  for (std::size_t i = 0; i < d; ++i) {
+    double* row = &inverse[i * d];
+    row[i] = 1;
+    for (std::size_t k = 0; k < i; ++k) {
+      for (std::size_t j = 0; j <= k; ++j) row[j] -= lower[i * d + k] * inverse[k * d + j];
+    }
+    for (std::size_t j = 0; j <= i; ++j) row[j] /= lower[i * d + i];
+    if (i >= 256) checkpoint();
+  }
+  return inverse;
+}
+
+}  // namespace parzen::detail

@@ -1,0 +1,83 @@
+// Sums of one kernel at one bandwidth, by the cheapest engine that keeps the tolerance.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <span>
+#include <utility>
+
+#include "parzen/detail/density_rules.hpp"
+#include "parzen/detail/pair_engine.hpp"
+
+namespace parzen::detail {
+
+/// Where sums go. Each is added, times exp(log_factor), to a running total that is held as its logarithm.
+struct Totals {
+  std::span<double> logs;
+  double log_factor = 0;
+  /// Errors may be as large as they could be on a total of this size.
+  double log_floor = -infinity;
+};
+
+class KernelSum {
+ public:
+  KernelSum(Sample sample, Bandwidth bandwidth, Kernel kernel, double tolerance, Engine engine = Engine::automatic)
+      : pairs_(std::move(sample), std::move(bandwidth), std::move(kernel)), tolerance_(tolerance), engine_(engine) {}
+
+  const PairEngine& pairs() const { return pairs_; }
+  const Geometry& geometry() const { return pairs_.geometry(); }
+
+  /// Adds the sum of mass * profile(r) over the sources to each query's total, with an error of at most the tolerance
+  /// times the new total or the floor. A query that holds NaN gets NaN.
+  void add(const Queries& queries, const Totals& totals) const {
+    Buffer<RowIndex> ids(queries.points.size());
+    std::iota(ids.begin(), ids.end(), RowIndex{0});
+    keep_finite(queries.points, ids, totals);
+    add_by_pairs(queries, ids, static_cast<double>(std::max(ids.size(), assumed_queries)), totals);
+  }
+
+ private:
+  /// A smaller call is priced as if it were this large: it is usually one of many, and they share what is built.
+  static constexpr std::size_t assumed_queries = 256;
+
+  static void keep_finite(Points points, Buffer<RowIndex>& ids, const Totals& totals) {
+    std::erase_if(ids, [&](RowIndex id) {
+      const std::span point(points[id], points.dims());
+      if (std::all_of(point.begin(), point.end(), [](double x) { return std::isfinite(x); })) return false;
+      if (std::any_of(point.begin(), point.end(), [](double x) { return std::isnan(x); })) totals.logs[id] = NAN;
+      return true;
+    });
+  }
+
+  void add_by_pairs(const Queries& queries, std::span<RowIndex> ids, double priced_queries,
+                    const Totals& totals) const {
+    const bool forced = engine_ == Engine::tiles || engine_ == Engine::tree;
+    const Engine engine = forced ? engine_ : pairs_.cheapest(priced_queries);
+    pairs_.for_each_block(engine, queries, ids, tolerance_, [&](QueryBlock& block) { add_block(block, totals); });
+  }
+
+  void add_block(QueryBlock& block, const Totals& totals) const {
+    const auto add_with = [&](auto&& rule) {
+      block.visit(rule);
+      for (std::size_t slot = 0; slot < block.size(); ++slot) {
+        double& total = totals.logs[block.id(slot)];
+        total = log_add(total, rule.log_sum(slot) + totals.log_factor);
+      }
+    };
+    const Kernel& kernel = geometry().kernel();
+    if (kernel.custom() != nullptr) return add_with(CustomRule(*kernel.custom()));
+    if (kernel.support() < infinity) return add_with(CompactRule(kernel.shape()));
+    std::array<double, block_queries> log_floors{};
+    for (std::size_t slot = 0; slot < block.size(); ++slot) {
+      log_floors[slot] = std::max(totals.logs[block.id(slot)], totals.log_floor) - totals.log_factor;
+    }
+    add_with(DecayRule(geometry(), tolerance_, std::span(log_floors).first(block.size())));
+  }
+
+  PairEngine pairs_;
+  double tolerance_;
+  Engine engine_;
+};
+
+}  // namespace parzen::detail

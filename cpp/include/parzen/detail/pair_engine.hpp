@@ -1,0 +1,148 @@
+// The two engines that visit pairs: every tile in turn, or a tree that passes over the far ones.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "parzen/detail/query_block.hpp"
+
+namespace parzen::detail {
+
+/// `automatic` is the only one for users. The others serve tests and benchmarks; `lattice` applies where it can.
+enum class Engine : unsigned char { automatic, tiles, tree, lattice };
+
+/// Estimated nanoseconds on one core. They depend on the data alone, never on timing, threads or earlier calls,
+/// so that a call always takes the same route and gives the same bits.
+struct Cost {
+  double build = 0;
+  double per_query = 0;
+  double total(double queries) const { return build + queries * per_query; }
+};
+
+class PairEngine {
+ public:
+  PairEngine(Sample sample, Bandwidth bandwidth, Kernel kernel)
+      : geometry_(std::move(sample), std::move(bandwidth), std::move(kernel)) {}
+
+  const Geometry& geometry() const { return geometry_; }
+
+  Cost tile_cost() const { return {size() * (1 + 1.5 * dims()), 40 + size() * pair_cost()}; }
+
+  /// For queries that are spread like the sources.
+  Cost tree_cost() const {
+    const double share = near_share_.get([&] { return estimate_near_share(); });
+    return {size() * (3 + 2 * dims() + levels() * (2 + 0.4 * dims())), tree_query_cost(share * size())};
+  }
+
+  /// For one query with this many sources within the kernel's reach.
+  double tree_query_cost(double neighbours) const {
+    const double axes = std::min(dims(), levels());
+    const auto leaf = static_cast<double>(Tree::leaf_size(geometry_));
+    const double pairs = std::pow(std::pow(neighbours, 1 / axes) + std::pow(0.7 * leaf, 1 / axes), axes);
+    return 100 + 12 * levels() + 1.15 * std::min(pairs, size()) * pair_cost();
+  }
+
+  /// Roughly how far from a query, in bandwidths, sources still matter.
+  double reach() const {
+    if (geometry_.kernel().shape() == Shape::gaussian) return 6;
+    return geometry_.kernel().shape() == Shape::exponential ? 20 : geometry_.kernel().support();
+  }
+
+  Engine cheapest(double queries) const {
+    const Cost tiles = tile_cost();
+    if (size() <= 2 * tile_capacity || tiles.total(queries) < 20e3) return Engine::tiles;
+    // A tree that turns out to prune nothing loses little, so it wins once building it is a small part of the call.
+    const Cost tree = tree_cost();
+    const bool is_cheap_to_try = size() > 16 * tile_capacity && tree.build < 0.05 * tiles.total(queries);
+    return is_cheap_to_try || tree.total(queries) < tiles.total(queries) ? Engine::tree : Engine::tiles;
+  }
+
+  /// Calls `body` in parallel on blocks that together hold the finite queries `ids`, which it may reorder.
+  /// `engine` is tiles or tree. The body makes a Rule, passes it to QueryBlock::visit and stores the results.
+  void for_each_block(Engine engine, const Queries& queries, std::span<RowIndex> ids, double tolerance,
+                      const std::function<void(QueryBlock&)>& body) const {
+    if (ids.empty()) return;
+    const bool by_tree = engine == Engine::tree;
+    const Tree* tree = by_tree ? &tree_.get([&] { return Tree(geometry_); }) : nullptr;
+    const TileList* tiles = by_tree ? nullptr : &tiles_.get([&] { return TileList(geometry_); });
+    if (by_tree && ids.size() > group_queries) sort_by_leaf(*tree, queries.points, ids);
+    const std::size_t capacity = std::min(block_queries, round_up(ceil_div(ids.size(), 4), ids.size() < 12 ? 1 : 6));
+    const std::size_t blocks = ceil_div(ids.size(), capacity);
+    const RadialProfile* custom = geometry_.kernel().custom();
+    const bool serial = custom != nullptr && !custom->thread_safe();
+    const double work = serial ? 0 : static_cast<double>(ids.size()) * (by_tree ? tree_cost() : tile_cost()).per_query;
+    std::vector<std::optional<QueryBlock>> scratch(team_size(blocks, work));
+    parallel_for(blocks, work, [&](std::size_t task, std::size_t thread) {
+      std::optional<QueryBlock>& block = scratch[thread];
+      if (!block) block.emplace(geometry_, tiles, tree, queries, tolerance, capacity);
+      block->load(ids.subspan(task * capacity, std::min(capacity, ids.size() - task * capacity)));
+      body(*block);
+    });
+  }
+
+ private:
+  double size() const { return static_cast<double>(geometry_.sample().size()); }
+  double dims() const { return static_cast<double>(geometry_.dims()); }
+  double levels() const {
+    return std::max(1.0, 0.5 + std::log2(size() / static_cast<double>(Tree::leaf_size(geometry_))));
+  }
+
+  double pair_cost() const {
+    const Kernel& kernel = geometry_.kernel();
+    if (kernel.custom() != nullptr) return 10 + 0.1 * dims();
+    return (kernel.support() < infinity ? 0.15 : 0.5) + (geometry_.allows_products() ? 0.05 : 0.1) * dims();
+  }
+
+  /// The share of pairs within reach, among a few rows and on as many axes as the tree can split.
+  double estimate_near_share() const {
+    const std::size_t d = geometry_.dims();
+    const auto count = static_cast<std::size_t>(std::clamp(std::sqrt(size()), 16.0, 192.0));
+    const std::vector<RowIndex> rows = spread_rows(geometry_.sample().size(), count);
+    std::vector<double> points(rows.size() * d);
+    geometry_.to_frame(geometry_.sample().points(), rows.data(), rows.size(), points.data());
+    const auto axes = static_cast<std::size_t>(std::min(dims(), levels() / 2 + 3));
+    const double reach2 = reach() * reach();
+    double near = 0;
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      for (std::size_t j = 0; j < i; ++j) {
+        double r2 = 0;
+        for (std::size_t k = 0; k < axes; ++k)
+          r2 += std::pow((points[i * d + k] - points[j * d + k]) * geometry_.scale()[k], 2);
+        near += r2 <= reach2 ? 1 : 0;
+      }
+    }
+    return near / std::max(1.0, static_cast<double>(rows.size() * (rows.size() - 1)) / 2);
+  }
+
+  /// Brings queries that share a leaf together, by a counting sort, so that a block wants the same nodes.
+  void sort_by_leaf(const Tree& tree, Points points, std::span<RowIndex> ids) const {
+    const std::size_t d = geometry_.dims();
+    const std::size_t grain = std::max<std::size_t>(16, geometry_.sample().size() / ids.size() / 4);
+    Buffer<RowIndex> keys(ids.size());
+    const double each = 10 * levels() + tree_cost().build / static_cast<double>(ids.size());
+    parallel_ranges(ids.size(), std::min<std::size_t>(256, chunk_for(each)), each,
+                    [&](std::size_t begin, std::size_t end) {
+                      Buffer<double> frame((end - begin) * d);
+                      geometry_.to_frame(points, &ids[begin], end - begin, frame.data());
+                      for (std::size_t i = begin; i < end; ++i) {
+                        keys[i] = static_cast<RowIndex>(tree.position(tree.home(&frame[(i - begin) * d])) / grain);
+                      }
+                    });
+    std::vector<RowIndex> starts(geometry_.sample().size() / grain + 2, 0);
+    for (const RowIndex key : keys) ++starts[key + 1];
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    const Buffer<RowIndex> unsorted(ids.begin(), ids.end());
+    for (std::size_t i = 0; i < keys.size(); ++i) ids[starts[keys[i]]++] = unsorted[i];
+  }
+
+  Geometry geometry_;
+  Lazy<TileList> tiles_;
+  Lazy<Tree> tree_;
+  Lazy<double> near_share_;
+};
+
+}  // namespace parzen::detail

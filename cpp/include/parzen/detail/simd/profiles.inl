@@ -1,0 +1,73 @@
+template <class Profile>
+PARZEN_INLINE double sum_row(const RowValues& row, const Profile& profile) {
+  Vec first{};
+  Vec second{};
+  if (row.masses == nullptr) {
+    for (std::size_t j = 0; j < row.size; j += 2 * lanes) {
+      first += profile(load(row.r2 + j));
+      second += profile(load(row.r2 + j + lanes));
+    }
+  } else {
+    for (std::size_t j = 0; j < row.size; j += 2 * lanes) {
+      first += profile(load(row.r2 + j)) * load(row.masses + j);
+      second += profile(load(row.r2 + j + lanes)) * load(row.masses + j + lanes);
+    }
+  }
+  return sum_lanes(first + second);
+}
+
+/// 2^(decay_boost - rate (t - shift)), where t is r^2, or r with Root, and is not much under the shift.
+template <std::size_t Degree, bool Root>
+struct Decay {
+  double shift, rate, floor;
+  PARZEN_INLINE Vec operator()(Vec r2) const {
+    const Vec t = Root ? sqrt(max(r2, Vec{})) : r2;
+    return exp2<Degree, decay_boost>(max(shift - t, splat(floor)), rate);
+  }
+};
+
+template <std::size_t Degree, bool Root>
+double sum_decay(Tag /*isa*/, const RowValues& row, double shift, double rate) {
+  return sum_row(row, Decay<Degree, Root>{shift, rate, -(1000 + decay_boost) / rate});
+}
+
+/// A built-in profile of bounded support, at r^2 * stretch.
+template <Shape Which>
+struct Compact {
+  double stretch;
+  PARZEN_INLINE Vec operator()(Vec r2) const {
+    const Vec rest = 1 - r2 * stretch;
+    if constexpr (Which == Shape::box) return rest >= 0 ? splat(1) : Vec{};
+    if constexpr (Which == Shape::tophat) return rest > 0 ? splat(1) : Vec{};
+    const Vec u = max(rest, Vec{});
+    if constexpr (Which == Shape::epanechnikov) return u;
+    if constexpr (Which == Shape::biweight) return u * u;
+    if constexpr (Which == Shape::triweight) return u * u * u;
+    if constexpr (Which == Shape::triangular) return max(1 - sqrt(max(r2 * stretch, Vec{})), u / 2);
+    // cos(pi r / 2) as a series in 1 - r^2, which keeps its relative accuracy at the rim.
+    Vec series = splat(cosine_series.back());
+#pragma GCC unroll 16
+    for (std::size_t k = 2; k < cosine_series.size(); ++k)
+      series = series * u + cosine_series[cosine_series.size() - k];
+    return series * u;
+  }
+};
+
+inline double sum_compact(Tag /*isa*/, Shape shape, const RowValues& row, double stretch) {
+  switch (shape) {
+    case Shape::box:
+      return sum_row(row, Compact<Shape::box>{stretch});
+    case Shape::tophat:
+      return sum_row(row, Compact<Shape::tophat>{stretch});
+    case Shape::epanechnikov:
+      return sum_row(row, Compact<Shape::epanechnikov>{stretch});
+    case Shape::biweight:
+      return sum_row(row, Compact<Shape::biweight>{stretch});
+    case Shape::triweight:
+      return sum_row(row, Compact<Shape::triweight>{stretch});
+    case Shape::triangular:
+      return sum_row(row, Compact<Shape::triangular>{stretch});
+    default:
+      return sum_row(row, Compact<Shape::cosine>{stretch});
+  }
+}

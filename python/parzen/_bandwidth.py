@@ -1,0 +1,56 @@
+"""Turns the `bandwidth` and `adaptive` arguments of a KDE into the core's values."""
+
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._inputs import real_array
+from ._observations import Observations
+from ._select import Selection, select
+
+
+def resolve_bandwidth(
+    bandwidth: Any, observations: Observations, kernel: _core.Kernel
+) -> tuple[_core.Bandwidth, _core.Adaptation | None]:
+    if callable(bandwidth):
+        bandwidth = bandwidth(_as_given(observations))
+    if isinstance(bandwidth, str):
+        bandwidth = select(observations, bandwidth, kernel)
+    if isinstance(bandwidth, Selection):
+        return bandwidth._bandwidth, None
+    return explicit_bandwidth(bandwidth, observations), None
+
+
+def _as_given(observations: Observations) -> Any:
+    """The (n, d) data for a user's function: without absent rows, and with each repeat as a row."""
+    rows, weights, repeats = observations.rows, observations.weights, observations.repeats
+    if weights is None and repeats is None:
+        return rows
+    copies = np.ones(len(rows)) if repeats is None else repeats
+    _core.check_size(int(min(observations.core.count, 2.0**63)), observations.dims)
+    return np.repeat(rows, (copies if weights is None else copies * (weights > 0)).astype(np.intp), axis=0)
+
+
+def explicit_bandwidth(bandwidth: Any, observations: Observations) -> _core.Bandwidth:
+    """From h, per-axis h or the matrix H. Values that carry the data's column names are matched by name."""
+    dims, names = observations.dims, observations.names
+    if type(bandwidth) is float:
+        return _core.Bandwidth.isotropic(bandwidth, dims)
+    if bandwidth is None or isinstance(bandwidth, bool):
+        raise TypeError(f"bandwidth must be a number, an array, a method's name or a function, not {bandwidth!r}")
+    if names is not None and hasattr(bandwidth, "keys") and set(bandwidth.keys()) == set(names):
+        bandwidth = [bandwidth[name] for name in names]
+        if hasattr(bandwidth[0], "keys") and set(bandwidth[0].keys()) == set(names):
+            bandwidth = [[column[name] for name in names] for column in bandwidth]
+    values = np.asarray(real_array(bandwidth, "bandwidth"), np.float64, order="C")
+    if values.shape == ():
+        return _core.Bandwidth.isotropic(float(values), dims)
+    if values.shape == (dims,):
+        return _core.Bandwidth.diagonal(values)
+    if values.shape == (dims, dims):
+        return _core.Bandwidth.full(values)
+    raise ValueError(
+        f"bandwidth has shape {values.shape}, but the data have {dims} column(s); "
+        f"pass one number, ({dims},) values or a ({dims}, {dims}) matrix"
+    )

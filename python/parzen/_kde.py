@@ -1,0 +1,197 @@
+"""The kernel density estimate."""
+
+from typing import Any, ClassVar
+
+from . import _core
+from ._bandwidth import explicit_bandwidth, resolve_bandwidth
+from ._inputs import Array, Names, as_points, as_real
+from ._kernels import KernelLike, as_kernel
+from ._observations import Observations
+from ._pickling import Stored
+
+
+class KDE(Stored):
+    """A kernel density estimate, ``f(x) = 1 / (n det L) Σ K(L⁻¹ (x − xᵢ))`` with bandwidth matrix ``H = L Lᵀ``.
+
+    The estimate is immutable, owns a copy of its data, and may be shared between threads.
+
+    Parameters
+    ----------
+    data : array_like, Series or DataFrame
+        ``(n,)`` or ``(n, d)`` finite numbers, one row per observation. Column names are kept.
+    bandwidth : float, array_like, str, Selection or callable
+        In the data's units: one ``h``, a ``(d,)`` array of them, or the ``(d, d)`` matrix ``H``. Or the name of a
+        method of `select_bandwidth`, its result, or a function from the ``(n, d)`` data to any of these.
+    kernel : str or callable
+        ``"gaussian"``, ``"box"``, ``"tophat"``, ``"epanechnikov"``, ``"biweight"``, ``"triweight"``,
+        ``"triangular"``, ``"cosine"``, ``"exponential"``, or a non-negative, integrable function of the radius,
+        which is normalised for you.
+    weights : array_like, optional
+        Importance weights, at any scale. A row of weight zero is absent.
+    repeats : array_like, optional
+        Whole counts. The result equals that of the repeated rows.
+    rtol : float
+        The relative error allowed at every point, up to 0.1. Zero means exact to rounding.
+
+    References
+    ----------
+    E. Parzen (1962), On estimation of a probability density function and mode, Ann. Math. Statist. 33.
+
+    Examples
+    --------
+    >>> import parzen
+    >>> kde = parzen.KDE([0.0, 1.0, 3.0], bandwidth=1.0)
+    >>> kde.pdf([1.0, 2.0]).round(4)
+    array([0.2316, 0.1793])
+    """
+
+    __module__ = "parzen"
+    _engine: ClassVar[int] = 0  # tests and benchmarks force an engine in a subclass
+
+    def __init__(
+        self,
+        data: Any,
+        bandwidth: Any = "silverman",
+        *,
+        kernel: KernelLike = "gaussian",
+        weights: Any = None,
+        repeats: Any = None,
+        rtol: float = 1e-6,
+    ) -> None:
+        self._take(Observations(data, weights, repeats), kernel, rtol)
+        self._build(*resolve_bandwidth(bandwidth, self._observations, self._core_kernel))
+
+    def _take(self, observations: Observations, kernel: KernelLike, rtol: float) -> None:
+        self._observations = observations
+        self._kernel = kernel
+        self._core_kernel = as_kernel(kernel)
+        self._rtol = as_real(rtol, "rtol")
+
+    def _build(self, bandwidth: _core.Bandwidth, adaptation: _core.Adaptation | None) -> None:
+        self._bandwidth = bandwidth
+        self._adaptation = adaptation
+        self._core = _core.Kde(
+            self._observations.core, bandwidth, self._core_kernel, self._rtol, adaptation, self._engine
+        )
+
+    @property
+    def data(self) -> Array:
+        """The ``(n, d)`` data, read-only."""
+        return self._observations.rows
+
+    @property
+    def names(self) -> Names:
+        """The column names, or None."""
+        return self._observations.names
+
+    @property
+    def dims(self) -> int:
+        """The number of columns, d."""
+        return self._observations.dims
+
+    @property
+    def kernel(self) -> KernelLike:
+        """The kernel's name, or the function that was given."""
+        return self._kernel
+
+    @property
+    def rtol(self) -> float:
+        """The relative error allowed."""
+        return self._rtol
+
+    @property
+    def bandwidth(self) -> Array:
+        """The ``(d,)`` bandwidth along each axis: the square roots of the diagonal of `bandwidth_matrix`."""
+        return self._bandwidth.per_axis()
+
+    @property
+    def bandwidth_matrix(self) -> Array:
+        """The ``(d, d)`` matrix H."""
+        return self._bandwidth.matrix()
+
+    def pdf(self, x: Any) -> Any:
+        """Evaluate the density, within `rtol` at every point.
+
+        Parameters
+        ----------
+        x : array_like or DataFrame
+            ``(m, d)`` points or one ``(d,)`` point; in 1-D also ``(m,)`` or a scalar. A frame is matched by column
+            name.
+
+        Returns
+        -------
+        ndarray or float
+            ``(m,)`` densities, or one for a single point. A point that holds NaN gives NaN.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> print(round(parzen.KDE([[0, 0], [1, 1]], 1.0).pdf([0, 0]), 4))
+        0.1089
+        """
+        points, single = as_points(x, self._observations.dims, self._observations.names)
+        values = self._core.pdf(points, None)
+        return values[0] if single else values
+
+    def logpdf(self, x: Any) -> Any:
+        """Evaluate the log-density. With the Gaussian kernel it does not underflow, however far the point.
+
+        Takes and returns the same shapes as `pdf`.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> print(round(parzen.KDE([0.0], 1.0).logpdf(100.0), 3))
+        -5000.919
+        """
+        points, single = as_points(x, self._observations.dims, self._observations.names)
+        values = self._core.logpdf(points, None)
+        return values[0] if single else values
+
+    def loo_logpdf(self) -> Array:
+        """Score each row under the estimate from all the others, at the same bandwidth.
+
+        Returns
+        -------
+        ndarray
+            ``(n,)`` log-densities, one per row of the data. Of a repeated row one copy is left out, and an absent
+            row gets its plain `logpdf`.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> parzen.KDE([0.0, 1.0, 3.0], 1.0).loo_logpdf().round(3)
+        array([-2.094, -1.911, -3.533])
+        """
+        return self._core.loo_logpdf(None)
+
+    def __repr__(self) -> str:
+        h = self.bandwidth
+        shown = ", ".join(f"{value:.3g}" for value in h[:4]) + (", ..." if len(h) > 4 else "")
+        kernel = self._kernel if isinstance(self._kernel, str) else getattr(self._kernel, "__name__", "custom")
+        form = "" if self._bandwidth.is_diagonal else " (full matrix)"
+        return (
+            f"KDE(n={self._observations.core.count:.0f}, d={self.dims}, kernel={kernel!r}, bandwidth=[{shown}]{form})"
+        )
+
+    def _state(self) -> dict[str, Any]:
+        observations = self._observations
+        return {
+            "data": observations.rows,
+            "names": observations.names,
+            "weights": observations.weights,
+            "repeats": observations.repeats,
+            "kernel": self._kernel,
+            "bandwidth": self.bandwidth if self._bandwidth.is_diagonal else self.bandwidth_matrix,
+            "adaptation": None if self._adaptation is None else self._adaptation.arrays(),
+            "rtol": self._rtol,
+        }
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        observations = Observations(state["data"], state["weights"], state["repeats"])
+        observations.names = None if state["names"] is None else tuple(state["names"])
+        if observations.names is not None and len(observations.names) != observations.dims:
+            raise ValueError("names do not match the data's columns")
+        self._take(observations, state["kernel"], state["rtol"])
+        adaptation = None if state["adaptation"] is None else _core.Adaptation(*state["adaptation"])
+        self._build(explicit_bandwidth(state["bandwidth"], observations), adaptation)

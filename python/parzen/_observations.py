@@ -1,0 +1,22 @@
+"""The data of an estimate or a selector, copied and checked."""
+
+from typing import Any
+
+from . import _core
+from ._inputs import as_data, as_row_values
+
+
+class Observations:
+    """Private, read-only copies of the rows, weights and repeats, and the core's view of them."""
+
+    __slots__ = ("core", "dims", "names", "repeats", "rows", "weights")
+
+    def __init__(self, data: Any, weights: Any = None, repeats: Any = None) -> None:
+        shape = getattr(data, "shape", ())
+        if 1 <= len(shape) <= 2:
+            _core.check_size(shape[0], shape[1] if len(shape) == 2 else 1)
+        self.rows, self.names = as_data(data)
+        size, self.dims = self.rows.shape
+        self.weights = as_row_values(weights, size, "weights")
+        self.repeats = as_row_values(repeats, size, "repeats")
+        self.core = _core.Sample(self.rows, self.weights, self.repeats)
