@@ -1,5 +1,8 @@
 """Density estimation: kernel estimates, histograms and cross-validated bandwidths."""
 
+import importlib as _importlib
+import types as _types
+
 from ._config import config
 from ._kde import KDE
 from ._select import Selection, select_bandwidth
@@ -12,3 +15,10 @@ __all__ = [
     "config",
     "select_bandwidth",
 ]
+
+
+def __getattr__(name: str) -> _types.ModuleType:
+    # The adapters load their libraries, so they wait for their first use.
+    if name in ("dask", "scipy", "sklearn"):
+        return _importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
