@@ -12,11 +12,12 @@ class Observations:
     __slots__ = ("core", "dims", "names", "repeats", "rows", "weights")
 
     def __init__(self, data: Any, weights: Any = None, repeats: Any = None) -> None:
-        shape = getattr(data, "shape", ())
+        shape: tuple[int, ...] = getattr(data, "shape", ())
         if 1 <= len(shape) <= 2:
             _core.check_size(shape[0], shape[1] if len(shape) == 2 else 1)
         self.rows, self.names = as_data(data)
-        size, self.dims = self.rows.shape
+        size = len(self.rows)
+        self.dims: int = self.rows.shape[1]
         self.weights = as_row_values(weights, size, "weights")
         self.repeats = as_row_values(repeats, size, "repeats")
         self.core = _core.Sample(self.rows, self.weights, self.repeats)
