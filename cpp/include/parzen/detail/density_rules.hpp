@@ -11,11 +11,6 @@
 
 namespace parzen::detail {
 
-inline double log_add(double a, double b) {
-  if (a < b) std::swap(a, b);
-  return b == -infinity ? a : a + std::log1p(std::exp(b - a));
-}
-
 /// A running sum of mass * exp(-rate t), held relative to the least t so far so that it cannot underflow.
 /// t is r^2 for the Gaussian kernel and r for the exponential one.
 class DecayingSum {

@@ -56,17 +56,16 @@ class Geometry {
   }
 
   /// The sources in the frame.
-  Points sources() const {
-    if (!whitens()) return sample_.points();
-    const Buffer<double>& whitened = whitened_.get([&] {
-      Buffer<double> values(sample_.size() * dims());
-      const double each = static_cast<double>(dims() * (16 + dims())) / 12;
-      parallel_ranges(sample_.size(), chunk_for(each), each, [&](std::size_t begin, std::size_t end) {
-        to_frame(sample_.points().rows(begin, end), nullptr, end - begin, &values[begin * dims()]);
-      });
-      return values;
-    });
-    return {whitened.data(), sample_.size(), dims()};
+  Points sources() const { return framed().points(); }
+  /// The box that holds them.
+  std::span<const double> low() const { return framed().low(); }
+  std::span<const double> high() const { return framed().high(); }
+
+  /// How much whitening can magnify the rounding of a difference, relative to the result.
+  double condition() const {
+    double total = whitens() ? 0 : 1;
+    for (std::size_t k = 0; whitens() && k < dims(); ++k) total += column_norms_[k] * bandwidth_.per_axis()[k];
+    return total;
   }
 
   /// A bound on the rounding that whitening leaves in a distance near this point, in bandwidths.
@@ -103,6 +102,24 @@ class Geometry {
   }
 
  private:
+  struct Whitened {
+    Buffer<double> values;
+    Sample sample;
+  };
+
+  const Sample& framed() const {
+    if (!whitens()) return sample_;
+    const auto whiten_all = [&] {
+      Buffer<double> values(sample_.size() * dims());
+      const double each = static_cast<double>(dims() * (16 + dims())) / 12;
+      parallel_ranges(sample_.size(), chunk_for(each), each, [&](std::size_t begin, std::size_t end) {
+        to_frame(sample_.points().rows(begin, end), nullptr, end - begin, &values[begin * dims()]);
+      });
+      Sample sample{Points(values, dims())};
+      return Whitened{std::move(values), std::move(sample)};
+    };
+    return whitened_.get(whiten_all).sample;
+  }
   template <class Offset>
   double radius2(const Offset& offset) const {
     decltype(offset(0)) total = 0;
@@ -146,7 +163,7 @@ class Geometry {
   Kernel kernel_;
   std::vector<double> scale_, limit_, centre_, column_norms_;
   bool allows_products_ = false;
-  Lazy<Buffer<double>> whitened_;
+  Lazy<Whitened> whitened_;
 };
 
 }  // namespace parzen::detail

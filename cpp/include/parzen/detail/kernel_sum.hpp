@@ -4,26 +4,24 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <optional>
 #include <span>
 #include <utility>
 
 #include "parzen/detail/density_rules.hpp"
+#include "parzen/detail/lattice_engine.hpp"
 #include "parzen/detail/pair_engine.hpp"
 
 namespace parzen::detail {
 
-/// Where sums go. Each is added, times exp(log_factor), to a running total that is held as its logarithm.
-struct Totals {
-  std::span<double> logs;
-  double log_factor = 0;
-  /// Errors may be as large as they could be on a total of this size.
-  double log_floor = -infinity;
-};
-
 class KernelSum {
  public:
   KernelSum(Sample sample, Bandwidth bandwidth, Kernel kernel, double tolerance, Engine engine = Engine::automatic)
-      : pairs_(std::move(sample), std::move(bandwidth), std::move(kernel)), tolerance_(tolerance), engine_(engine) {}
+      : pairs_(std::move(sample), std::move(bandwidth), std::move(kernel)), tolerance_(tolerance), engine_(engine) {
+    const bool allowed = engine == Engine::automatic || engine == Engine::lattice;
+    if (allowed && LatticePlanner::applies(geometry(), tolerance))
+      lattices_.emplace(pairs_, tolerance, engine == Engine::lattice);
+  }
 
   const PairEngine& pairs() const { return pairs_; }
   const Geometry& geometry() const { return pairs_.geometry(); }
@@ -31,15 +29,22 @@ class KernelSum {
   /// Adds the sum of mass * profile(r) over the sources to each query's total, with an error of at most the tolerance
   /// times the new total or the floor. A query that holds NaN gets NaN.
   void add(const Queries& queries, const Totals& totals) const {
-    Buffer<RowIndex> ids(queries.points.size());
-    std::iota(ids.begin(), ids.end(), RowIndex{0});
-    keep_finite(queries.points, ids, totals);
-    add_by_pairs(queries, ids, static_cast<double>(std::max(ids.size(), assumed_queries)), totals);
+    const std::size_t count = queries.points.size();
+    if (count == 0) return;
+    const double multiplicity = std::max(1.0, assumed_queries / static_cast<double>(count));
+    std::optional<Buffer<RowIndex>> ids;
+    if (lattices_) ids = lattices_->add(queries, multiplicity, totals);
+    if (!ids) {
+      ids.emplace(count);
+      std::iota(ids->begin(), ids->end(), RowIndex{0});
+    }
+    keep_finite(queries.points, *ids, totals);
+    if (!ids->empty()) add_by_pairs(queries, *ids, multiplicity * static_cast<double>(ids->size()), totals);
   }
 
  private:
   /// A smaller call is priced as if it were this large: it is usually one of many, and they share what is built.
-  static constexpr std::size_t assumed_queries = 256;
+  static constexpr double assumed_queries = 256;
 
   static void keep_finite(Points points, Buffer<RowIndex>& ids, const Totals& totals) {
     std::erase_if(ids, [&](RowIndex id) {
@@ -78,6 +83,7 @@ class KernelSum {
   PairEngine pairs_;
   double tolerance_;
   Engine engine_;
+  std::optional<LatticeEngine> lattices_;
 };
 
 }  // namespace parzen::detail

@@ -34,7 +34,7 @@ class PairEngine {
 
   /// For queries that are spread like the sources.
   Cost tree_cost() const {
-    const double share = near_share_.get([&] { return estimate_near_share(); });
+    const double share = crowding().within_reach;
     return {size() * (3 + 2 * dims() + levels() * (2 + 0.4 * dims())), tree_query_cost(share * size())};
   }
 
@@ -59,6 +59,20 @@ class PairEngine {
     const Cost tree = tree_cost();
     const bool is_cheap_to_try = size() > 16 * tile_capacity && tree.build < 0.05 * tiles.total(queries);
     return is_cheap_to_try || tree.total(queries) < tiles.total(queries) ? Engine::tree : Engine::tiles;
+  }
+
+  double cheapest_cost(double queries) const {
+    return (cheapest(queries) == Engine::tree ? tree_cost() : tile_cost()).total(queries);
+  }
+
+  /// For a query in the tails, which sees only the edge of the sources.
+  double far_query_cost() const {
+    return std::min(tile_cost().per_query, tree_query_cost(0) + tree_cost().per_query / 30);
+  }
+
+  /// A guess, on the low side, at the largest sum of a Gaussian kernel.
+  double peak_guess() const {
+    return geometry_.sample().total_mass() * std::max(crowding().within_core, 1 / size()) / 4;
   }
 
   /// Calls `body` in parallel on blocks that together hold the finite queries `ids`, which it may reorder.
@@ -97,25 +111,37 @@ class PairEngine {
     return (kernel.support() < infinity ? 0.15 : 0.5) + (geometry_.allows_products() ? 0.05 : 0.1) * dims();
   }
 
-  /// The share of pairs within reach, among a few rows and on as many axes as the tree can split.
-  double estimate_near_share() const {
+  /// Shares of all pairs, among a few rows and on as many axes as the tree can split.
+  struct Crowding {
+    double within_reach = 0;
+    double within_core = 0;  ///< Where r^2 <= 2, a ball of about the Gaussian's volume.
+  };
+
+  const Crowding& crowding() const {
+    return crowding_.get([&] { return estimate_crowding(); });
+  }
+
+  Crowding estimate_crowding() const {
     const std::size_t d = geometry_.dims();
-    const auto count = static_cast<std::size_t>(std::clamp(std::sqrt(size()), 16.0, 192.0));
+    const auto count = static_cast<std::size_t>(std::clamp(std::sqrt(size()) / 2, 24.0, 160.0));
     const std::vector<RowIndex> rows = spread_rows(geometry_.sample().size(), count);
     std::vector<double> points(rows.size() * d);
     geometry_.to_frame(geometry_.sample().points(), rows.data(), rows.size(), points.data());
     const auto axes = static_cast<std::size_t>(std::min(dims(), levels() / 2 + 3));
     const double reach2 = reach() * reach();
-    double near = 0;
+    std::size_t near = 0;
+    std::size_t nearer = 0;
     for (std::size_t i = 0; i < rows.size(); ++i) {
       for (std::size_t j = 0; j < i; ++j) {
         double r2 = 0;
         for (std::size_t k = 0; k < axes; ++k)
           r2 += std::pow((points[i * d + k] - points[j * d + k]) * geometry_.scale()[k], 2);
         near += r2 <= reach2 ? 1 : 0;
+        nearer += r2 <= 2 ? 1 : 0;
       }
     }
-    return near / std::max(1.0, static_cast<double>(rows.size() * (rows.size() - 1)) / 2);
+    const double pairs = std::max(1.0, static_cast<double>(rows.size() * (rows.size() - 1)) / 2);
+    return {static_cast<double>(near) / pairs, static_cast<double>(nearer) / pairs};
   }
 
   /// Brings queries that share a leaf together, by a counting sort, so that a block wants the same nodes.
@@ -142,7 +168,7 @@ class PairEngine {
   Geometry geometry_;
   Lazy<TileList> tiles_;
   Lazy<Tree> tree_;
-  Lazy<double> near_share_;
+  Lazy<Crowding> crowding_;
 };
 
 }  // namespace parzen::detail

@@ -9,17 +9,10 @@
 #include <span>
 
 #include "parzen/detail/simd/profiles.hpp"
+#include "parzen/detail/totals.hpp"
 #include "parzen/detail/tree.hpp"
 
 namespace parzen::detail {
-
-inline constexpr RowIndex no_row = std::numeric_limits<RowIndex>::max();
-
-struct Queries {
-  Points points;
-  /// Per point, the source of which one copy is left out, or no_row. Empty where nothing is left out.
-  std::span<const RowIndex> left_out = {};
-};
 
 /// One query's squared distances, in bandwidths, to the points of a tile. What is left out is already taken off.
 struct Row : RowValues {

@@ -53,7 +53,9 @@ class Tree {
       : geometry_(geometry), sources_(geometry.sources()), rows_(geometry.sample().size()) {
     std::iota(rows_.begin(), rows_.end(), RowIndex{0});
     root_.members = rows_;
-    measure(root_);
+    root_.box.assign(geometry.low().begin(), geometry.low().end());
+    root_.box.insert(root_.box.end(), geometry.high().begin(), geometry.high().end());
+    classify(root_);
   }
 
   const Node& root() const { return root_; }
@@ -97,6 +99,11 @@ class Tree {
       });
       if (count == run) checkpoint();
     }
+    classify(node);
+  }
+
+  void classify(Node& node) const {
+    const std::size_t d = sources_.dims();
     node.is_tied = node.ties_together && std::equal(node.low(), node.high(), node.high());
     if (node.is_tied && geometry_.whitens()) {  // whitening can round distinct points to one
       const Points raw = geometry_.sample().points();
