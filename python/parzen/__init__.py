@@ -4,6 +4,7 @@ import importlib as _importlib
 import types as _types
 
 from ._config import config
+from ._histogram import Histogram
 from ._kde import KDE
 from ._select import Selection, select_bandwidth
 
@@ -11,6 +12,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "KDE",
+    "Histogram",
     "Selection",
     "config",
     "select_bandwidth",

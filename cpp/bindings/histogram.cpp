@@ -1,0 +1,153 @@
+#include <parzen/histogram.hpp>
+
+#include "common.hpp"
+#include "variates.hpp"
+
+namespace parzen::bindings {
+namespace {
+
+using BinArray = py::array_t<std::uint32_t, py::array::c_style>;
+
+Column column_of(const py::array& array, py::ssize_t axis = 0) {
+  const char kind = array.dtype().kind();
+  return {static_cast<const char*>(array.data()) + (axis > 0 ? axis * array.strides(1) : 0),
+          static_cast<std::size_t>(array.shape(0)), array.strides(0),
+          kind == 'f'   ? Column::Kind::floating
+          : kind == 'i' ? Column::Kind::signed_integer
+                        : Column::Kind::unsigned_integer,
+          static_cast<std::size_t>(array.itemsize())};
+}
+
+/// The array itself: a converted copy would not outlive the view of it.
+py::array in_place(py::handle values) {
+  if (!py::isinstance<py::array>(values)) throw py::type_error("expected a NumPy array");
+  return py::reinterpret_borrow<py::array>(values);
+}
+
+Column optional_column(py::handle values) { return values.is_none() ? Column() : column_of(in_place(values)); }
+
+/// `table` is an (n,) or (n, d) array, or a list of (n,) arrays.
+Columns columns_of(py::handle table) {
+  std::vector<Column> columns;
+  if (py::isinstance<py::list>(table)) {
+    for (const py::handle column : table) columns.push_back(column_of(in_place(column)));
+  } else {
+    const py::array array = in_place(table);
+    const py::ssize_t dims = array.ndim() == 2 ? array.shape(1) : 1;
+    check_size(0, static_cast<std::size_t>(dims));
+    columns.reserve(static_cast<std::size_t>(dims));
+    for (py::ssize_t axis = 0; axis < dims; ++axis) columns.push_back(column_of(array, axis));
+  }
+  return Columns(std::move(columns));
+}
+
+/// `entry` is (choice, low, high), and the choice a count, a rule's name, (width, origin) or an array of edges.
+Bins bins_of(py::handle entry) {
+  using Number = std::optional<double>;
+  const auto [choice, low, high] = entry.cast<std::tuple<py::object, Number, Number>>();
+  if (py::isinstance<py::int_>(choice)) return {BinCount{choice.cast<std::size_t>()}, low, high};
+  if (py::isinstance<py::str>(choice)) return {bin_rule(choice.cast<std::string>()), low, high};
+  if (py::isinstance<py::tuple>(choice)) {
+    const auto [width, origin] = choice.cast<std::pair<double, Number>>();
+    return {BinWidth{width, origin}, low, high};
+  }
+  const auto edges = choice.cast<Array>();
+  detail::binning::check_bin_total(static_cast<double>(edges.size()) - 1);
+  return {BinEdges(edges.data(), edges.data() + edges.size()), low, high};
+}
+
+template <class T>
+py::array_t<T> read_only_view(std::span<const T> values, py::handle owner) {
+  py::array_t<T> view(static_cast<py::ssize_t>(values.size()), values.data(), owner);
+  py::detail::array_proxy(view.ptr())->flags &= ~py::detail::npy_api::NPY_ARRAY_WRITEABLE_;
+  return view;
+}
+
+py::tuple as_arrays(OccupiedCells cells) {
+  auto owned = std::make_unique<OccupiedCells>(std::move(cells));
+  const py::capsule owner(owned.get(), [](void* held) { delete static_cast<OccupiedCells*>(held); });
+  const OccupiedCells* held = owned.release();
+  return py::make_tuple(read_only_view<std::uint32_t>(held->bins, owner), read_only_view<double>(held->counts, owner));
+}
+
+Array per_cell(const Histogram& histogram, void (Histogram::*fill)(std::span<double>) const) {
+  Array values = new_array(histogram.cells());
+  without_gil([&, out = as_output(values)] { (histogram.*fill)(out); });
+  return values;
+}
+
+auto per_point(void (Histogram::*fill)(const Columns&, std::span<double>) const) {
+  return [fill](const Histogram& histogram, py::handle table) {
+    const Columns points = columns_of(table);
+    Array values = new_array(points.size());
+    without_gil([&, out = as_output(values)] { (histogram.*fill)(points, out); });
+    return values;
+  };
+}
+
+Histogram count_rows(py::handle table, const py::list& entries, py::handle weights, py::handle repeats,
+                     std::size_t shifts, bool allow_empty) {
+  const Columns data = columns_of(table);
+  std::vector<Bins> bins;
+  bins.reserve(entries.size());
+  for (const py::handle entry : entries) bins.push_back(bins_of(entry));
+  const HistogramOptions options{optional_column(weights), optional_column(repeats), shifts, allow_empty};
+  return without_gil([&] { return Histogram(data, bins, options); });
+}
+
+Histogram restore(const std::vector<Array>& edges, std::size_t shifts, const BinArray& bins, const Array& counts,
+                  double outside, double total, double effective_size) {
+  HistogramState state{{}, shifts, {}, outside, total, effective_size};
+  for (const Array& axis : edges) state.edges.emplace_back(axis.data(), axis.data() + axis.size());
+  state.cells.bins.assign(bins.data(), bins.data() + bins.size());
+  state.cells.counts.assign(counts.data(), counts.data() + counts.size());
+  return without_gil([&] { return Histogram(std::move(state)); });
+}
+
+const Topic topic([](py::module_& module) {
+  py::class_<Histogram>(module, "Histogram")
+      .def("dims", &Histogram::dims)
+      .def("shifts", &Histogram::shifts)
+      .def("total", &Histogram::total)
+      .def("outside", &Histogram::outside)
+      .def("edges", [](py::handle self,
+                       std::size_t axis) { return read_only_view(self.cast<const Histogram&>().edges(axis), self); })
+      .def("counts",
+           [](py::handle self) -> py::object {
+             const auto& histogram = self.cast<const Histogram&>();
+             std::vector<std::size_t> shape(histogram.dims());
+             for (std::size_t axis = 0; axis < shape.size(); ++axis) shape[axis] = histogram.edges(axis).size() - 1;
+             const std::span<const double> stored = histogram.stored_counts();
+             py::array flat = stored.empty() ? py::array(per_cell(histogram, &Histogram::counts))
+                                             : py::array(read_only_view(stored, self));
+             return shape.size() == 1 ? flat : flat.reshape(shape);
+           })
+      .def("density", [](const Histogram& self) { return per_cell(self, &Histogram::density); })
+      .def("cell_errors", [](const Histogram& self) { return per_cell(self, &Histogram::standard_error); })
+      .def("pdf", per_point(&Histogram::pdf))
+      .def("logpdf", per_point(&Histogram::logpdf))
+      .def("stderr", per_point(&Histogram::standard_error))
+      .def("occupied", [](const Histogram& self) { return as_arrays(without_gil([&] { return self.occupied(); })); })
+      .def("sample", &sampled<Histogram>)
+      .def("marginal",
+           [](const Histogram& self, const std::vector<std::size_t>& axes) {
+             return without_gil([&] { return self.marginal(axes); });
+           })
+      .def("add", [](const Histogram& a, const Histogram& b) { return without_gil([&] { return a + b; }); })
+      .def("state", [](const Histogram& self) {
+        HistogramState state = without_gil([&] { return self.state(); });
+        const py::tuple cells = as_arrays(std::move(state.cells));
+        return py::make_tuple(cells[0], cells[1], state.outside, state.total, state.effective_size);
+      });
+  module.def("count_rows", &count_rows);
+  module.def("restore_histogram", &restore);
+  module.def("extents", [](py::handle table, py::handle weights, py::handle repeats) {
+    const Columns data = columns_of(table);
+    const Column weight_column = optional_column(weights);
+    const Column repeat_column = optional_column(repeats);
+    return without_gil([&] { return extents(data, weight_column, repeat_column); });
+  });
+});
+
+}  // namespace
+}  // namespace parzen::bindings
