@@ -34,14 +34,28 @@ void bind_kde(py::module_& module) {
                               unless_empty(adaptation.scales));
       });
 
+  py::class_<Domain>(module, "Domain")
+      .def(py::init([](const std::vector<std::tuple<double, double, bool>>& axes) {
+        std::vector<Extent> extents;
+        for (const auto& [low, high, periodic] : axes) extents.push_back({low, high, periodic});
+        return Domain(std::move(extents));
+      }))
+      .def_property_readonly("is_limited", &Domain::is_limited)
+      .def("extent",
+           [](const Domain& domain, std::size_t axis) {
+             return std::tuple(domain[axis].low, domain[axis].high, domain[axis].periodic);
+           })
+      .def("admit", &Domain::admit, py::keep_alive<0, 2>());
+
   py::class_<Kde>(module, "Kde")
       .def(py::init([](const Sample& sample, const Bandwidth& bandwidth, const Kernel& kernel, double rtol,
-                       const Adaptation* adaptation, int engine) {
+                       const Adaptation* adaptation, const Domain& domain, int engine) {
              return without_gil([&] {
                return Kde(sample, bandwidth,
                           {.kernel = kernel,
                            .rtol = rtol,
                            .adaptation = adaptation != nullptr ? *adaptation : Adaptation{},
+                           .domain = domain,
                            .engine = static_cast<detail::Engine>(engine)});
              });
            }),

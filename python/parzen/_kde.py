@@ -4,10 +4,12 @@ from typing import Any, ClassVar
 
 from . import _core
 from ._bandwidth import explicit_bandwidth, resolve_bandwidth
+from ._domain import Ranges, ranges_of
 from ._inputs import Array, Names, as_points, as_real
 from ._kernels import KernelLike, as_kernel
 from ._observations import Observations
 from ._pickling import Stored
+from ._progress import as_progress, tracked
 
 
 class KDE(Stored):
@@ -30,8 +32,15 @@ class KDE(Stored):
         Importance weights, at any scale. A row of weight zero is absent.
     repeats : array_like, optional
         Whole counts. The result equals that of the repeated rows.
+    bounds : pair or dict, optional
+        ``(low, high)`` in 1-D, else ``{axis: (low, high)}``; either end may be None. Mass is reflected at a bound,
+        the density is zero beyond it, and data beyond it are an error.
+    periodic : pair or dict, optional
+        The same for axes whose two ends are one place, such as ``(0, 360)``. Data and points are wrapped into range.
     rtol : float
         The relative error allowed at every point, up to 0.1. Zero means exact to rounding.
+    progress : bool
+        Show a tqdm bar during long sums and searches.
 
     References
     ----------
@@ -56,9 +65,13 @@ class KDE(Stored):
         kernel: KernelLike = "gaussian",
         weights: Any = None,
         repeats: Any = None,
+        bounds: Any = None,
+        periodic: Any = None,
         rtol: float = 1e-6,
+        progress: bool = False,
     ) -> None:
-        self._take(Observations(data, weights, repeats), kernel, rtol)
+        self._progress = as_progress(progress)
+        self._take(Observations(data, weights, repeats, bounds, periodic), kernel, rtol)
         self._build(*resolve_bandwidth(bandwidth, self._observations, self._core_kernel))
 
     def _take(self, observations: Observations, kernel: KernelLike, rtol: float) -> None:
@@ -70,8 +83,9 @@ class KDE(Stored):
     def _build(self, bandwidth: _core.Bandwidth, adaptation: _core.Adaptation | None) -> None:
         self._bandwidth = bandwidth
         self._adaptation = adaptation
+        observations = self._observations
         self._core = _core.Kde(
-            self._observations.core, bandwidth, self._core_kernel, self._rtol, adaptation, self._engine
+            observations.core, bandwidth, self._core_kernel, self._rtol, adaptation, observations.domain, self._engine
         )
 
     @property
@@ -93,6 +107,16 @@ class KDE(Stored):
     def kernel(self) -> KernelLike:
         """The kernel's name, or the function that was given."""
         return self._kernel
+
+    @property
+    def bounds(self) -> Ranges:
+        """``{index: (low, high)}`` for each bounded axis. An open end is infinite."""
+        return ranges_of(self._observations.domain, self.dims, periodic=False)
+
+    @property
+    def periodic(self) -> Ranges:
+        """``{index: (low, high)}`` for each periodic axis."""
+        return ranges_of(self._observations.domain, self.dims, periodic=True)
 
     @property
     def rtol(self) -> float:
@@ -130,7 +154,7 @@ class KDE(Stored):
         0.1089
         """
         points, single = as_points(x, self._observations.dims, self._observations.names)
-        values = self._core.pdf(points, None)
+        values = tracked(self._progress, "pdf", self._core.pdf, points)
         return values[0] if single else values
 
     def logpdf(self, x: Any) -> Any:
@@ -145,7 +169,7 @@ class KDE(Stored):
         -5000.919
         """
         points, single = as_points(x, self._observations.dims, self._observations.names)
-        values = self._core.logpdf(points, None)
+        values = tracked(self._progress, "logpdf", self._core.logpdf, points)
         return values[0] if single else values
 
     def loo_logpdf(self) -> Array:
@@ -163,7 +187,7 @@ class KDE(Stored):
         >>> parzen.KDE([0.0, 1.0, 3.0], 1.0).loo_logpdf().round(3)
         array([-2.094, -1.911, -3.533])
         """
-        return self._core.loo_logpdf(None)
+        return tracked(self._progress, "loo_logpdf", self._core.loo_logpdf)
 
     def __repr__(self) -> str:
         h = self.bandwidth
@@ -184,14 +208,20 @@ class KDE(Stored):
             "kernel": self._kernel,
             "bandwidth": self.bandwidth if self._bandwidth.is_diagonal else self.bandwidth_matrix,
             "adaptation": None if self._adaptation is None else self._adaptation.arrays(),
+            "bounds": self.bounds,
+            "periodic": self.periodic,
             "rtol": self._rtol,
+            "progress": self._progress,
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        observations = Observations(state["data"], state["weights"], state["repeats"])
+        observations = Observations(
+            state["data"], state["weights"], state["repeats"], state["bounds"], state["periodic"]
+        )
         observations.names = None if state["names"] is None else tuple(state["names"])
         if observations.names is not None and len(observations.names) != observations.dims:
             raise ValueError("names do not match the data's columns")
+        self._progress = bool(state["progress"])
         self._take(observations, state["kernel"], state["rtol"])
         adaptation = None if state["adaptation"] is None else _core.Adaptation(*state["adaptation"])
         self._build(explicit_bandwidth(state["bandwidth"], observations), adaptation)

@@ -3,15 +3,18 @@
 from typing import Any
 
 from . import _core
+from ._domain import as_domain
 from ._inputs import as_data, as_row_values
 
 
 class Observations:
-    """Private, read-only copies of the rows, weights and repeats, and the core's view of them."""
+    """Private, read-only copies of the rows, weights and repeats, their domain, and the core's view of them."""
 
-    __slots__ = ("core", "dims", "names", "repeats", "rows", "weights")
+    __slots__ = ("core", "dims", "domain", "names", "repeats", "rows", "weights")
 
-    def __init__(self, data: Any, weights: Any = None, repeats: Any = None) -> None:
+    def __init__(
+        self, data: Any, weights: Any = None, repeats: Any = None, bounds: Any = None, periodic: Any = None
+    ) -> None:
         shape: tuple[int, ...] = getattr(data, "shape", ())
         if 1 <= len(shape) <= 2:
             _core.check_size(shape[0], shape[1] if len(shape) == 2 else 1)
@@ -21,3 +24,6 @@ class Observations:
         self.weights = as_row_values(weights, size, "weights")
         self.repeats = as_row_values(repeats, size, "repeats")
         self.core = _core.Sample(self.rows, self.weights, self.repeats)
+        self.domain = as_domain(bounds, periodic, self.dims, self.names)
+        if self.domain.is_limited:
+            self.core = self.domain.admit(self.core)

@@ -6,6 +6,7 @@
 #include <limits>
 #include <memory>
 #include <numeric>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -14,7 +15,9 @@
 
 #include "parzen/adaptation.hpp"
 #include "parzen/bandwidth.hpp"
+#include "parzen/detail/image_sum.hpp"
 #include "parzen/detail/mixture.hpp"
+#include "parzen/domain.hpp"
 #include "parzen/kernel.hpp"
 #include "parzen/sample.hpp"
 
@@ -25,6 +28,7 @@ struct KdeOptions {
   /// The relative error allowed at every point, from 0 (exact to rounding) to max_rtol.
   double rtol = 1e-6;
   Adaptation adaptation = {};
+  Domain domain = {};
   detail::Engine engine = detail::Engine::automatic;
 
   static constexpr double max_rtol = 0.1;
@@ -41,17 +45,22 @@ class Kde {
     if (!(options.rtol >= 0 && options.rtol <= KdeOptions::max_rtol)) {
       throw std::invalid_argument("rtol must be from 0 to 0.1, not " + detail::text(options.rtol));
     }
+    sample = options.domain.admit(sample);
     state_ = std::make_shared<const State>(std::move(sample), std::move(bandwidth), std::move(options));
   }
 
+  /// With its periodic axes wrapped into range.
   const Sample& sample() const { return state_->sample; }
   const Bandwidth& bandwidth() const { return state_->bandwidth; }
   const KdeOptions& options() const { return state_->options; }
   const Kernel& kernel() const { return options().kernel; }
+  const Domain& domain() const { return options().domain; }
   std::size_t dims() const { return sample().dims(); }
   const detail::Mixture& mixture() const { return state_->mixture; }
+  /// Null where the domain is all of space.
+  const detail::ImageSum* image_sum() const { return state_->image_sum ? &*state_->image_sum : nullptr; }
 
-  /// The log-density at each point. A point that holds NaN gives NaN.
+  /// The log-density at each point. A point that holds NaN gives NaN, and one outside the bounds -infinity.
   /// With `log_floor`, the error may be as large as it could be on a density of exp(log_floor).
   void logpdf(Points points, std::span<double> result, double log_floor = -detail::infinity) const {
     check_queries(points, result.size());
@@ -123,12 +132,16 @@ class Kde {
         : sample(std::move(its_sample)),
           bandwidth(std::move(its_bandwidth)),
           options(std::move(its_options)),
-          mixture(sample, bandwidth, options.kernel, options.adaptation, options.rtol, options.engine) {}
+          mixture(sample, bandwidth, options.kernel, options.adaptation,
+                  options.rtol * (options.domain.is_limited() ? detail::ImageSum::mixture_share : 1), options.engine) {
+      if (options.domain.is_limited()) image_sum.emplace(mixture, options.domain, options.rtol);
+    }
 
     Sample sample;
     Bandwidth bandwidth;
     KdeOptions options;
     detail::Mixture mixture;
+    std::optional<detail::ImageSum> image_sum;
   };
 
   void check_queries(Points points, std::size_t results) const {
@@ -144,6 +157,7 @@ class Kde {
     detail::parallel_ranges(logs.size(), 65536, 0.5, [&](std::size_t begin, std::size_t end) {
       std::fill_n(&logs[begin], end - begin, -detail::infinity);
     });
+    if (image_sum() != nullptr) return image_sum()->evaluate(queries, logs, log_floor);
     mixture().add(queries, {logs, 0, log_floor});
   }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "parzen/config.hpp"
+#include "parzen/domain.hpp"
 #include "parzen/histogram.hpp"
 #include "parzen/kde.hpp"
 #include "parzen/monitor.hpp"

@@ -31,7 +31,8 @@ class KernelSum {
   void add(const Queries& queries, const Totals& totals) const {
     const std::size_t count = queries.points.size();
     if (count == 0) return;
-    const double multiplicity = std::max(1.0, assumed_queries / static_cast<double>(count));
+    const double priced = std::max(assumed_queries, static_cast<double>(queries.priced_as));
+    const double multiplicity = std::max(1.0, priced / static_cast<double>(count));
     std::optional<Buffer<RowIndex>> ids;
     if (lattices_) ids = lattices_->add(queries, multiplicity, totals);
     if (!ids) {

@@ -55,6 +55,7 @@ class Mixture {
   const Sample& centres() const { return centres_; }
   /// In ascending order of bandwidth.
   const std::deque<Layer>& layers() const { return layers_; }
+  const Layer& layer_of(std::size_t row) const { return layers_[places_.empty() ? 0 : places_[row].layer]; }
 
   /// Adds the density at each query to its total. What is left out is not made up for by normalising.
   void add(const Queries& queries, const Totals& totals) const {
@@ -65,7 +66,7 @@ class Mixture {
         const RowIndex row = queries.left_out[i];
         left_out[i] = row != no_row && places_[row].layer == layer ? places_[row].row : no_row;
       }
-      layers_[layer].sum.add({queries.points, places_.empty() ? queries.left_out : left_out},
+      layers_[layer].sum.add({queries.points, places_.empty() ? queries.left_out : left_out, queries.priced_as},
                              {totals.logs, totals.log_factor + layers_[layer].log_factor, totals.log_floor});
     }
   }

@@ -16,6 +16,8 @@ struct Queries {
   Points points;
   /// Per point, the source of which one copy is left out, or no_row. Empty where nothing is left out.
   std::span<const RowIndex> left_out = {};
+  /// The size of the call that these belong to, if that is larger. They then share what is built for it.
+  std::size_t priced_as = 0;
 };
 
 /// Each sum is added, times exp(log_factor), to a running total that is held as its logarithm.

@@ -1,0 +1,151 @@
+"""Bounded and periodic axes."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import reference
+import reference_domain
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from reference import ENGINES, KERNELS, assert_within
+
+import parzen
+
+DOMAINS = {
+    "low": {"bounds": {0: (0, None)}},
+    "high": {"bounds": {0: (None, 1)}},
+    "both": {"bounds": {0: (0, 1)}},
+    "periodic": {"periodic": {0: (0, 1)}},
+    "mixed": {"bounds": {0: (0, None)}, "periodic": {1: (0, 1)}},
+    "square": {"bounds": {0: (0, 1), 1: (0, 1)}},
+    "torus": {"periodic": {0: (0, 1), 1: (0, 1)}},
+}
+TILTED = np.array([[1, -0.8], [-0.8, 1.2]])
+
+
+def check(data, points, bandwidth, kernel, domain, reach, rng, engines=("automatic",), rtols=(1e-10, 1e-6)):
+    weights, repeats = rng.random(len(data)) ** 4, rng.integers(1, 3, len(data))
+    logs = reference_domain.log_kernels(data, np.r_[points, data[:5]], bandwidth, kernel, **domain, reach=reach)
+    right = reference.log_mean(logs[:-5], weights * repeats)
+    right_loo = reference.log_mean(logs[-5:], weights * (repeats - np.eye(5, len(data))))
+    for engine in engines:
+        for rtol in rtols:
+            kde = ENGINES[engine](data, bandwidth, kernel=kernel, weights=weights, repeats=repeats, rtol=rtol, **domain)
+            assert_within(kde.logpdf(points), right, rtol)
+            assert_within(kde.loo_logpdf()[:5], right_loo, rtol)
+
+
+@pytest.mark.every_isa
+@pytest.mark.parametrize("name", ["low", "high", "both", "periodic"])
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_one_axis(name, kernel, rng):
+    points = np.r_[0, 1, rng.random(10)][:, None]
+    for h, spread in [(0.003, 0.2), (0.1, 1), (2.3, 1)]:
+        reach = 2 + int(h * {"gaussian": 9, "exponential": 32}.get(kernel, 1))
+        data = spread * rng.random((20, 1))
+        check(data, points, h, kernel, DOMAINS[name], reach, rng, ["tiles", "tree", "lattice"])
+
+
+@pytest.mark.parametrize("name", ["both", "mixed", "square", "torus"])
+@pytest.mark.parametrize("kernel", ["gaussian", "exponential", "box", "biweight"])
+@pytest.mark.parametrize("shape", [np.diag([1, 0.5]), TILTED])
+def test_two_axes(name, kernel, shape, rng):
+    points = np.r_[[[0, 0], [1, 1], [0, 1]], rng.random((5, 2))]
+    for h, spread in [(0.01, 0.3), (0.15, 1)]:
+        reach = 6 if kernel == "exponential" else 2
+        check(spread * rng.random((12, 2)), points, h**2 * shape, kernel, DOMAINS[name], reach, rng)
+
+
+@pytest.mark.parametrize("shape", [np.eye(2), TILTED])
+def test_far_along_a_free_axis(shape, rng):
+    points = np.c_[rng.random(4), [3, -8, 15, 30]]
+    check(rng.random((9, 2)), points, 0.01 * shape, "gaussian", DOMAINS["periodic"], 30, rng)
+
+
+@given(seed=st.integers(0, 2**32), name=st.sampled_from(list(DOMAINS)), log_h=st.floats(-2.5, -0.5), full=st.booleans())
+def test_any_bandwidth(seed, name, log_h, full):
+    rng = np.random.default_rng(seed)
+    bandwidth = 100**log_h * (TILTED if full else np.eye(2))
+    data, rtol = rng.random((6, 2)) ** 3, 10 ** rng.uniform(-9, -1)
+    check(data, rng.random((4, 2)), bandwidth, "gaussian", DOMAINS[name], 4, rng, rtols=[rtol])
+
+
+def test_many_points_and_batches(rng):
+    data, points = rng.random(3000), rng.random(100_000)
+    logs = parzen.KDE(data, 5.0, periodic=(0, 1)).logpdf(points)
+    assert np.abs(logs).max() < 1e-6
+    logs = parzen.KDE(data, 0.02, bounds=(0, 1)).logpdf(points)[::2500]
+    right = reference_domain.log_kernels(data, points[::2500], 0.02, bounds={0: (0, 1)}, reach=0)
+    assert_within(logs, reference.log_mean(right, 1), 1e-6)
+
+
+def test_twelve_bounded_axes_need_few_images(rng):
+    data, h = rng.random((30, 12)), 0.03
+    points = np.clip(data[:6] + h * rng.normal(size=(6, 12)), 0, 1)
+    factors = [reference_domain.log_kernels(x, y, h, bounds={0: (0, 1)}) for x, y in zip(data.T, points.T, strict=True)]
+    kde = parzen.KDE(data, h, bounds=dict.fromkeys(range(12), (0, 1)))
+    assert_within(kde.logpdf(points), reference.log_mean(sum(factors), 1), 1e-6)
+    with pytest.raises(ValueError, match="limit of 100000 images"):
+        parzen.KDE(data, 0.5, bounds=kde.bounds).pdf(points)
+
+
+@pytest.mark.parametrize("name", ["square", "torus"])
+def test_integrates_to_one_with_any_matrix_and_adaptation(name, rng):
+    kde = parzen.KDE(rng.random((10, 2)) ** 2, 0.03 * TILTED, **DOMAINS[name])
+    middles = (np.arange(60) + 0.5) / 60
+    for estimate in [kde, reference_domain.adapted(kde, rng)[0]]:
+        assert_allclose(estimate.pdf(np.dstack(np.meshgrid(middles, middles)).reshape(-1, 2)).mean(), 1, rtol=1e-6)
+
+
+def test_a_users_kernel_with_a_ring_and_power_tails(rng):
+    data, x = rng.random(7), np.linspace(0, 1, 9)
+    kde = parzen.KDE(data, 0.1, kernel=lambda r: r**2 / (1 + r**6), periodic=(0, 1))
+    r = (x[:, None, None] - data[:, None] + np.arange(-5000, 5001)) / 0.1
+    assert_allclose(kde.pdf(x), (r**2 / (1 + r**6)).sum(2).mean(1) / (0.1 * np.pi / 3), rtol=1e-6)
+
+
+def test_points_outside_and_not_finite():
+    kde = parzen.KDE([[0.5, 0.5]], 0.2, **DOMAINS["mixed"])
+    values = kde.pdf([[-1e-300, 0.5], [np.inf, 0.5], [np.nan, 0.5], [-1, np.nan], [0.1, 0.25], [0.1, -7.75]])
+    assert_array_equal(values[:4], [0, 0, np.nan, np.nan])
+    assert values[4] == values[5] > 0
+    assert kde.pdf(np.empty((0, 2))).shape == (0,)
+
+
+def test_periodic_data_are_wrapped_and_absent_rows_may_lie_anywhere():
+    options = {"weights": [1, 0, 2, 3], "repeats": [2, 1, 1, 1], "periodic": (0, 360)}
+    given_, wrapped = parzen.KDE([-10, 5, 725, 20], 9.0, **options), parzen.KDE([350, 5, 5, 20], 9.0, **options)
+    assert_array_equal(given_.loo_logpdf(), wrapped.loo_logpdf())
+    assert parzen.KDE([-1, 1, 2], 1.0, weights=[0, 1, 1], bounds=(0, None)).loo_logpdf()[0] == -np.inf
+
+
+def test_names_and_pickles(rng):
+    frame = pd.DataFrame(rng.random((9, 2)), columns=[1, 0])
+    kde = pickle.loads(pickle.dumps(parzen.KDE(frame, 0.2, bounds={0: (0, None)}, periodic={1: (0, 1)})))
+    assert (kde.bounds, kde.periodic) == ({1: (0, np.inf)}, {0: (0, 1)})
+    assert_array_equal(
+        kde.pdf(frame), parzen.KDE(frame.values, 0.2, bounds=kde.bounds, periodic=kde.periodic).pdf(frame)
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"bounds": {1: (0, 2)}}, "3 at row 1, column 1, outside the bounds"),
+        ({"bounds": (0, 9)}, "bounds must be a dict"),
+        ({"bounds": {0: 0}}, "a pair"),
+        ({"bounds": {0: (9, 0)}}, "low < high"),
+        ({"bounds": {0: (np.nan, 9)}}, "low < high"),
+        ({"bounds": {2: (0, 9)}}, "axis 2"),
+        ({"bounds": {1: (0, 9), -1: (0, 9)}}, "twice"),
+        ({"periodic": {0: (0, None)}}, "two finite ends"),
+        ({"bounds": {0: (0, 9)}, "periodic": {0: (0, 9)}}, "both name"),
+        ({"progress": "yes"}, "progress"),
+    ],
+)
+def test_bad_arguments(options, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        parzen.KDE([[0, 1], [2, 3]], 1.0, **options)
