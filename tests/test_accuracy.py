@@ -94,8 +94,9 @@ def test_high_dimensions(kind, d, form, rng):
 @pytest.mark.parametrize("engine", ["tiles", "tree"])
 def test_sources_exactly_on_the_rim(kernel, d, h, engine, rng):
     data, points = rng.integers(0, 3 * h, (600, d)), rng.integers(-h, 4 * h, (100, d))
-    logs = ENGINES[engine](data, h, kernel=kernel).logpdf(points)
-    assert_within(logs, reference.logpdf(data, points, h, kernel), 1e-12)
+    for rtol in [0, 1e-6]:
+        logs = ENGINES[engine](data, h, kernel=kernel, rtol=rtol).logpdf(points)
+        assert_within(logs, reference.logpdf(data, points, h, kernel), rtol)
 
 
 def test_tree_over_one_hot_rows():
@@ -132,3 +133,33 @@ def test_any_size_and_unit(seed, n, m, d, kernel, form, log_h, log_unit, engine,
     bandwidth = bandwidth_of(form, unit * 10**log_h, d, rng)
     kde = ENGINES[engine](data, bandwidth, kernel=kernel, weights=weights, rtol=rtol)
     assert_within(kde.logpdf(points), reference.logpdf(data, points, bandwidth, kernel, weights), rtol)
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize(("d", "form"), [(1, "scalar"), (2, "diagonal"), (2, "full"), (3, "scalar")])
+def test_dense_sources_are_summed_through_proxies(kernel, d, form, rng):
+    n = 20_000
+    data = 2.0**30 * (form != "full") + np.r_[rng.random((n // 2, d)), 0.1 * rng.random((n // 2, d)) + 0.9]
+    weights = np.exp(5 * rng.normal(size=n))
+    bandwidth = bandwidth_of(form, 0.7, d, rng)
+    points = queries_for(data, 0.3, rng, each=3)
+    right = reference.logpdf(data, points, bandwidth, kernel, weights)
+    for rtol in [1e-10, 1e-6, 1e-2]:
+        assert_within(
+            ENGINES["tree"](data, bandwidth, kernel=kernel, weights=weights, rtol=rtol).logpdf(points), right, rtol
+        )
+
+
+@pytest.mark.parametrize("kind", DATA)
+@pytest.mark.parametrize(("d", "form"), [(1, "scalar"), (2, "full"), (3, "diagonal")])
+def test_large_calls_with_many_queries_in_the_tails(kind, d, form, rng):
+    """At this size the automatic choice lays several patches and deeper lattices."""
+    data = DATA[kind](rng, 30_000, d)
+    h = 0.05 * d
+    bandwidth = bandwidth_of(form, h, d, rng)
+    points = queries_for(data, h, rng, each=8000)
+    picked = rng.integers(len(points), size=400)
+    kde, exact = ENGINES["automatic"](data, bandwidth), ENGINES["tiles"](data, bandwidth, rtol=0)
+    right = exact.logpdf(points[picked])
+    assert_within(kde.logpdf(points)[picked], right, 1e-6)
+    np.testing.assert_allclose(kde.pdf(points)[picked], np.exp(right), rtol=1e-6, atol=3e-308)

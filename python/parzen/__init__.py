@@ -4,6 +4,7 @@ import importlib as _importlib
 import types as _types
 
 from ._config import config
+from ._grid import Grid
 from ._histogram import Histogram
 from ._kde import KDE
 from ._select import Selection, select_bandwidth
@@ -12,6 +13,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "KDE",
+    "Grid",
     "Histogram",
     "Selection",
     "config",

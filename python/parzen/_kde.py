@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 from . import _core
 from ._bandwidth import explicit_bandwidth, resolve_bandwidth
 from ._domain import Ranges, ranges_of
+from ._grid import Grid, evaluate_grid
 from ._inputs import Array, Names, as_points, as_real
 from ._kernels import KernelLike, as_kernel
 from ._observations import Observations
@@ -188,6 +189,32 @@ class KDE(Stored):
         array([-2.094, -1.911, -3.533])
         """
         return tracked(self._progress, "loo_logpdf", self._core.loo_logpdf)
+
+    def grid(self, size: Any = None, limits: Any = None) -> Grid:
+        """Evaluate the density on a regular grid, within `rtol` times its largest value there.
+
+        Parameters
+        ----------
+        size : int, sequence or dict, optional
+            Nodes per axis: one number for all, one for each, or ``{axis: size}``. The default is 1024 in 1-D,
+            256 in 2-D and 64 in 3-D. The limit is 10⁸ nodes in all.
+        limits : pair, sequence of pairs or dict, optional
+            The first and last node: one ``(low, high)`` for all axes, one for each, or ``{axis: (low, high)}``.
+            Whatever is None or left out covers the data and their kernels, within any bounds.
+
+        Returns
+        -------
+        Grid
+            With ``axes`` and ``density``.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> grid = parzen.KDE([0.0, 1.0, 3.0], 1.0).grid(4, limits=(0, 3))
+        >>> grid.axes[0], grid.density.round(3)
+        (array([0., 1., 2., 3.]), array([0.215, 0.232, 0.179, 0.152]))
+        """
+        return evaluate_grid(self._core, size, limits, self.names, self._progress)
 
     def __repr__(self) -> str:
         h = self.bandwidth

@@ -3,6 +3,7 @@
 
 #include "parzen/config.hpp"
 #include "parzen/domain.hpp"
+#include "parzen/grid.hpp"
 #include "parzen/histogram.hpp"
 #include "parzen/kde.hpp"
 #include "parzen/monitor.hpp"

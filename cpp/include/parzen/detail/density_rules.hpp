@@ -22,8 +22,8 @@ class DecayingSum {
         rate_(root_ ? std::sqrt(stretch) : stretch / 2),
         degree_(tolerance >= 5e-7 ? 5 : (tolerance >= 3e-10 ? 7 : 10)) {}
 
-  /// `nearest` is the least of the row.
-  void add(const RowValues& row, double nearest) {
+  /// `nearest` is the least of the row. Terms that may cancel need `precisely`.
+  void add(const RowValues& row, double nearest, bool precisely = false) {
     double t = root_ ? std::sqrt(std::max(nearest, 0.0)) : nearest;
     if (t == infinity) return;
     if (t < shift_ && shift_ > 0) {
@@ -31,7 +31,8 @@ class DecayingSum {
       if (sum_ > 0) sum_ = sum_ * std::exp((t - shift_) * rate_ / 2) * std::exp((t - shift_) * rate_ / 2);
       shift_ = t;
     }
-    sum_ += root_ ? sum<true>(row) : sum<false>(row);
+    const int degree = precisely ? 10 : degree_;
+ sum_ += root_ ? sum<true>(row, degree) : sum<false>(row, degree);
   }
 
   /// Whether `add` ignores `nearest`.
@@ -59,11 +60,11 @@ class DecayingSum {
   static constexpr double unboost = std::bit_cast<double>(std::uint64_t{1023 - decay_boost} << 52);
 
   template <bool Root>
-  double sum(const RowValues& row) const {
+  double sum(const RowValues& row, int degree) const {
     const double rate = rate_ * std::numbers::log2e;
     return dispatch([&](auto isa) {
-      if (degree_ == 5) return sum_decay<5, Root>(isa, row, shift_, rate);
-      return degree_ == 7 ? sum_decay<7, Root>(isa, row, shift_, rate) : sum_decay<10, Root>(isa, row, shift_, rate);
+      if (degree == 5) return sum_decay<5, Root>(isa, row, shift_, rate);
+      return degree == 7 ? sum_decay<7, Root>(isa, row, shift_, rate) : sum_decay<10, Root>(isa, row, shift_, rate);
     });
   }
 
@@ -81,7 +82,8 @@ class DecayRule final : public Rule {
   /// `log_floors`: per slot, a size next to which errors count as they do next to the sum itself.
   DecayRule(const Geometry& geometry, double tolerance, std::span<const double> log_floors)
       : log_share_(std::log(std::max(tolerance / 2, 1e-17) / geometry.sample().total_mass())) {
-    sums_.fill(DecayingSum(geometry.kernel().shape(), tolerance));
+    takes_proxies = true;
+ sums_.fill(DecayingSum(geometry.kernel().shape(), tolerance));
     for (std::size_t slot = 0; slot < log_floors.size(); ++slot) {
       cutoffs[slot] = sums_[slot].cutoff(log_floors[slot] + log_share_);
     }
@@ -93,11 +95,11 @@ class DecayRule final : public Rule {
     // Finding the least of a row pays only while it often lets the row be passed over.
     if (!sum.is_anchored() || credit_ > 0 || ++unchecked_ % 16 == 0) {
       nearest = dispatch([&](auto isa) { return row_minimum(isa, row.r2, row.size); });
-      const bool negligible = nearest > cutoffs[slot];
+      const bool negligible = nearest > cutoffs[slot] && !row.of_proxies;
       credit_ = negligible ? std::min(credit_ + 8, 64) : std::max(credit_ - 1, 0);
       if (negligible) return;
     }
-    sum.add(row, nearest);
+    sum.add(row, nearest, row.of_proxies);
     cutoffs[slot] = std::min(cutoffs[slot], sum.cutoff(sum.log_lower_bound() + log_share_));
   }
 
@@ -116,7 +118,7 @@ inline double rim_cutoff(double support) { return support * support * (1 + 1e-6)
 /// Built-in kernels of bounded support, which are summed exactly.
 class CompactRule final : public Rule {
  public:
-  explicit CompactRule(Shape shape) : shape_(shape) { cutoffs.fill(rim_cutoff(1)); }
+  explicit CompactRule(Shape shape) : shape_(shape) { cutoffs.fill(rim_cutoff(1)); takes_proxies = true; }
 
   void add(std::size_t slot, const Row& row) override {
     sums_[slot] += dispatch([&](auto isa) { return sum_compact(isa, shape_, row, 1); });

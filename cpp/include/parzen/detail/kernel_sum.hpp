@@ -17,7 +17,7 @@ namespace parzen::detail {
 class KernelSum {
  public:
   KernelSum(Sample sample, Bandwidth bandwidth, Kernel kernel, double tolerance, Engine engine = Engine::automatic)
-      : pairs_(std::move(sample), std::move(bandwidth), std::move(kernel)), tolerance_(tolerance), engine_(engine) {
+      : pairs_(std::move(sample), std::move(bandwidth), std::move(kernel), tolerance), tolerance_(tolerance), engine_(engine) {
     const bool allowed = engine == Engine::automatic || engine == Engine::lattice;
     if (allowed && LatticePlanner::applies(geometry(), tolerance))
       lattices_.emplace(pairs_, tolerance, engine == Engine::lattice);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "parzen/detail/lattice_plan.hpp"
+#include "parzen/detail/scatter.hpp"
 #include "parzen/detail/totals.hpp"
 
 namespace parzen::detail {
@@ -89,7 +90,7 @@ class Lattice {
     }
   }
 
-  /// Each thread spreads a fixed share of the sources onto a copy of its own.
+  
   void spread_sources() {
     const Sample& sample = geometry_.sample();
     const std::size_t n = sample.size();
@@ -98,30 +99,16 @@ class Lattice {
     LatticeMap map = map_;
     if (unfolded) map.strides[0] = stencil_.width;
     const std::size_t size = node_count_ * map.strides[d_ - 1];
-    const double work = static_cast<double>(n) * (1 + std::pow(stencil_.width, d_) / 7);
-    const double affordable = std::min(work / 2, 0x1p25) / static_cast<double>(size);
-    std::vector<Buffer<double>> copies(team_size(1 + static_cast<std::size_t>(affordable), work));
-    parallel_for(copies.size(), work, [&](std::size_t copy, std::size_t) {
-      copies[copy].assign(size, 0.0);
-      const std::size_t end = n * (copy + 1) / copies.size();
+    const double each = 1 + std::pow(stencil_.width, d_) / 7;
+    nodes_ = sum_over_shares(n, lattice_batch, each, size, [&](std::size_t begin, std::size_t end, double* nodes) {
       Located located;
-      for (std::size_t at = n * copy / copies.size(), batches = 1; at < end; at += lattice_batch, ++batches) {
-        const std::size_t count = std::min(lattice_batch, end - at);
-        const double* masses = sample.masses().empty() ? nullptr : &sample.masses()[at];
-        with_stencil_shape(d_, stencil_.width, [&](auto d, auto width) {
-          dispatch([&](auto isa) {
-            locate<d.value>(isa, map, sample.points()[at], count, located);
-            spread<d.value>(isa, spline<width.value>, located, masses, count, map.strides.data(), copies[copy].data());
-          });
+      const double* masses = sample.masses().empty() ? nullptr : &sample.masses()[begin];
+      with_stencil_shape(d_, stencil_.width, [&](auto d, auto width) {
+        dispatch([&](auto isa) {
+          locate<d.value>(isa, map, sample.points()[begin], end - begin, located);
+          spread<d.value>(isa, spline<width.value>, located, masses, end - begin, map.strides.data(), nodes);
         });
-        if (batches % 16 == 0) checkpoint();
-      }
-    });
-    nodes_ = std::move(copies[0]);
-    parallel_ranges(size, 32768, 0.5 * static_cast<double>(copies.size() - 1), [&](std::size_t begin, std::size_t end) {
-      for (std::size_t copy = 1; copy < copies.size(); ++copy) {
-        for (std::size_t i = begin; i < end; ++i) nodes_[i] += copies[copy][i];
-      }
+      });
     });
     if (!unfolded) return;
     Buffer<double> folded(node_count_, 0.0);

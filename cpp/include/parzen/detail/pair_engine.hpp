@@ -25,8 +25,9 @@ struct Cost {
 
 class PairEngine {
  public:
-  PairEngine(Sample sample, Bandwidth bandwidth, Kernel kernel)
-      : geometry_(std::move(sample), std::move(bandwidth), std::move(kernel)) {}
+  /// `tolerance` is for the proxies, which only rules that ask for them receive.
+  PairEngine(Sample sample, Bandwidth bandwidth, Kernel kernel, double tolerance = 0)
+      : geometry_(std::move(sample), std::move(bandwidth), std::move(kernel)), scheme_(geometry_, tolerance) {}
 
   const Geometry& geometry() const { return geometry_; }
 
@@ -42,8 +43,15 @@ class PairEngine {
   double tree_query_cost(double neighbours) const {
     const double axes = std::min(dims(), levels());
     const auto leaf = static_cast<double>(Tree::leaf_size(geometry_));
-    const double pairs = std::pow(std::pow(neighbours, 1 / axes) + std::pow(0.7 * leaf, 1 / axes), axes);
-    return 100 + 12 * levels() + 1.15 * std::min(pairs, size()) * pair_cost();
+    const double side = std::pow(neighbours, 1 / axes);
+    const double leaf_side = std::pow(0.7 * leaf, 1 / axes);
+    double pairs = std::min(size(), std::pow(side + leaf_side, axes));
+    if (scheme_.count() > 0) {  // proxies take the inside, at a price per node
+      const double inside = std::pow(std::max(0.0, side - 2 * leaf_side), axes);
+      const double rim_nodes = 3 * std::log2(2 + inside / leaf) + std::pow(inside / leaf, 1 - 1 / axes);
+      pairs = std::min(pairs, pairs - inside + rim_nodes * static_cast<double>(60 + 2 * scheme_.count()));
+    }
+    return 100 + 12 * levels() + 1.15 * pairs * pair_cost();
   }
 
   /// Roughly how far from a query, in bandwidths, sources still matter.
@@ -81,7 +89,7 @@ class PairEngine {
                       const std::function<void(QueryBlock&)>& body) const {
     if (ids.empty()) return;
     const bool by_tree = engine == Engine::tree;
-    const Tree* tree = by_tree ? &tree_.get([&] { return Tree(geometry_); }) : nullptr;
+    const Tree* tree = by_tree ? &tree_.get([&] { return Tree(geometry_, scheme_); }) : nullptr;
     const TileList* tiles = by_tree ? nullptr : &tiles_.get([&] { return TileList(geometry_); });
     if (by_tree && ids.size() > group_queries) sort_by_leaf(*tree, queries.points, ids);
     const std::size_t capacity = std::min(block_queries, round_up(ceil_div(ids.size(), 4), ids.size() < 12 ? 1 : 6));
@@ -166,6 +174,7 @@ class PairEngine {
   }
 
   Geometry geometry_;
+ ProxyScheme scheme_;
   Lazy<TileList> tiles_;
   Lazy<Tree> tree_;
   Lazy<Crowding> crowding_;

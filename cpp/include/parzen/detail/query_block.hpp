@@ -17,6 +17,7 @@ namespace parzen::detail {
 /// One query's squared distances, in bandwidths, to the points of a tile. What is left out is already taken off.
 struct Row : RowValues {
   const Tile* tile;
+  bool of_proxies = false;  ///< Whether the points stand in for sources, with masses of either sign.
 };
 
 class Rule {
@@ -31,6 +32,8 @@ class Rule {
 
   /// Per slot, the squared distance beyond which sources may be passed over. `add` may lower it.
   std::array<double, block_queries> cutoffs{};
+  /// Whether the rule only sums the engine's own kernel, so that proxies may stand in for sources.
+  bool takes_proxies = false;
 };
 
 /// Calls body(slot) for each set bit.
@@ -52,7 +55,8 @@ class QueryBlock {
         budget_(std::max(tolerance / 64, 2.5e-13)),
         frame_(capacity * d_),
         left_out_frame_(tree != nullptr && !queries.left_out.empty() ? capacity * d_ : 0),
-        prepared_(geometry.allows_products() ? capacity * (d_ + 1) : 0),
+        shifted_(tree != nullptr ? capacity * d_ : 0),
+ prepared_(geometry.allows_products() ? capacity * (d_ + 1) : 0),
         columns_(tree != nullptr ? block_queries * d_ : 0, 0.0),
         rows_((group_queries + 1) * row_pitch) {}
 
@@ -172,6 +176,7 @@ class QueryBlock {
 
   void descend(const Tree::Node& node, std::uint64_t slots) {  // NOLINT(misc-no-recursion)
     slots = within_cutoff(node, slots);
+    if (slots != 0 && rule_->takes_proxies && node.proxy_range.most > 0) slots &= ~visit_proxies(node, slots & ~direct_);
     if (slots == 0) return;
     if (node.is_leaf) return visit_tile(tree_->tile(node), &node, slots & ~at_home(node, slots));
     const Tree::Branch& branch = tree_->branch(node);
@@ -181,13 +186,29 @@ class QueryBlock {
     descend(branch.children[1 - near], slots);
   }
 
+  /// Serves the queries that the node's proxies can, and returns them.
+  std::uint64_t visit_proxies(const Tree::Node& node, std::uint64_t slots) {
+    measure_box<true>(node, slots, farthest_.data());
+    std::uint64_t served = 0;
+    for_each_slot(slots, [&](std::size_t slot) {
+      const bool in_range = nearest_[slot] >= node.proxy_range.least && farthest_[slot] + band_[slot] <= node.proxy_range.most;
+      if (!in_range || node.encloses(*homes_[slot])) return;
+      if (left_out(slot) != no_row && node.contains(&left_out_frame_[slot * d_])) return;
+      served |= bit(slot);
+      for (std::size_t k = 0; k < d_; ++k) shifted_[slot * d_ + k] = frame_point(slot)[k] - node.low()[k];
+    });
+    if (served == 0) return 0;
+    const Tile& proxies = tree_->proxies(node);
+    for_each_row(geometry_.form(), proxies, served, shifted_.data(), [&](std::size_t slot, const double* r2) {
+      rule_->add(slot, {{r2, proxies.masses(), proxies.padded_size()}, &proxies, true});
+    });
+    return served;
+  }
+
   void visit_tile(const Tile& tile, const Tree::Node* leaf, std::uint64_t slots) {
-    visit_groups<Form::product>(tile, leaf, slots & by_product_);
-    if (geometry_.form() == Form::largest) {
-      visit_groups<Form::largest>(tile, leaf, slots & ~direct_);
-    } else {
-      visit_groups<Form::difference>(tile, leaf, slots & ~by_product_ & ~direct_);
-    }
+    const auto deliver_row = [&](std::size_t slot, double* r2) { deliver(slot, tile, leaf, r2); };
+    for_each_row(Form::product, tile, slots & by_product_, prepared_.data(), deliver_row);
+    for_each_row(geometry_.form(), tile, slots & ~by_product_ & ~direct_, frame_.data(), deliver_row);
     for_each_slot(slots & direct_, [&](std::size_t slot) {
       std::fill_n(rows_.data(), tile.padded_size(), infinity);
       geometry_.direct_distances(queries_.points[id(slot)], tile.members().data(), tile.size(), rows_.data());
@@ -200,19 +221,20 @@ class QueryBlock {
     checkpoint();
   }
 
-  template <Form How>
-  void visit_groups(const Tile& tile, const Tree::Node* leaf, std::uint64_t slots) {
+  /// Calls body(slot, r2) with the distances from each slot's point in `points` to the tile.
+  template <class Body>
+  void for_each_row(Form form, const Tile& tile, std::uint64_t slots, const double* points, const Body& body) {
+    const std::size_t pitch = form == Form::product ? d_ + 1 : d_;
     while (slots != 0) {
       std::array<std::size_t, group_queries> group{};
-      std::array<const double*, group_queries> points{};
+      std::array<const double*, group_queries> queries{};
       std::size_t count = 0;
       for (; slots != 0 && count < group_queries; slots &= slots - 1, ++count) {
         group[count] = static_cast<std::size_t>(std::countr_zero(slots));
-        points[count] = How == Form::product ? &prepared_[group[count] * (d_ + 1)] : frame_point(group[count]);
+        queries[count] = points + group[count] * pitch;
       }
-      dispatch(
-          [&](auto isa) { distances<How>(isa, tile.panels(), geometry_.scale(), points.data(), count, rows_.data()); });
-      for (std::size_t i = 0; i < count; ++i) deliver(group[i], tile, leaf, &rows_[i * row_pitch]);
+      dispatch([&](auto isa) { distances(isa, form, tile.panels(), geometry_.scale(), queries.data(), count, rows_.data()); });
+      for (std::size_t i = 0; i < count; ++i) body(group[i], &rows_[i * row_pitch]);
     }
   }
 
@@ -257,12 +279,12 @@ class QueryBlock {
   Queries queries_;
   std::size_t d_;
   double budget_;  ///< The relative error that rounding in a distance may cause in a kernel value.
-  Buffer<double> frame_, left_out_frame_, prepared_, columns_, rows_;
+  Buffer<double> frame_, left_out_frame_, shifted_, prepared_, columns_, rows_;
   std::span<const RowIndex> ids_;
   Rule* rule_ = nullptr;
   std::uint64_t by_product_ = 0, direct_ = 0, sensitive_ = 0;
   double rim2_ = 0;
-  std::array<double, block_queries> band_{}, slack_{}, nearest_{};
+  std::array<double, block_queries> band_{}, slack_{}, nearest_{}, farthest_{};
   std::array<const Tree::Node*, block_queries> homes_{};
   std::size_t work_ = 0;
 };

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "parzen/detail/lazy.hpp"
+#include "parzen/detail/proxies.hpp"
 #include "parzen/detail/tile.hpp"
 
 namespace parzen::detail {
@@ -27,9 +28,14 @@ class Tree {
     bool is_leaf = false;
     Lazy<Branch> branch;
     Lazy<Tile> tile;  ///< A leaf's sources.
+    ProxyRange proxy_range;
+    Lazy<Tile> proxies;  ///< Relative to low().
 
     const double* low() const { return box.data(); }
     const double* high() const { return box.data() + box.size() / 2; }
+    bool encloses(const Node& other) const {
+      return other.members.data() >= members.data() && other.members.data() < members.data() + members.size();
+    }
     bool contains(const double* point) const {
       for (std::size_t k = 0; k < box.size() / 2; ++k) {
         if (point[k] < low()[k] || point[k] > high()[k]) return false;
@@ -49,8 +55,7 @@ class Tree {
 
   static std::size_t leaf_size(const Geometry& geometry) { return geometry.dims() <= 2 ? 128 : tile_capacity; }
 
-  explicit Tree(const Geometry& geometry)
-      : geometry_(geometry), sources_(geometry.sources()), rows_(geometry.sample().size()) {
+  Tree(const Geometry& geometry, const ProxyScheme& scheme) : geometry_(geometry), scheme_(scheme), sources_(geometry.sources()), rows_(geometry.sample().size()) {
     std::iota(rows_.begin(), rows_.end(), RowIndex{0});
     root_.members = rows_;
     root_.box.assign(geometry.low().begin(), geometry.low().end());
@@ -67,6 +72,14 @@ class Tree {
   const Tile& tile(const Node& leaf) const {
     return leaf.tile.get([&] {
       return leaf.is_tied ? Tile::of_ties(geometry_, leaf.members) : Tile::of_sources(geometry_, leaf.members);
+    });
+  }
+
+  const Tile& proxies(const Node& node) const {  // NOLINT(misc-no-recursion)
+    return node.proxies.get([&] {                // NOLINT(misc-no-recursion)
+      Tile result = scheme_.blank(node.low(), node.high());
+      absorb(node, node, result);
+      return result;
     });
   }
 
@@ -87,6 +100,18 @@ class Tree {
   /// Past this depth, which only data such as one-hot rows reach, nodes are halved in any order.
   static constexpr int max_sorted_depth = 48;
   static constexpr std::size_t run = 1024;
+
+  /// Interpolation reproduces its own polynomials, so a child's proxies stand in for its sources exactly.
+  void absorb(const Node& part, const Node& whole, Tile& result) const {  // NOLINT(misc-no-recursion)
+    if (&part != &whole && !part.is_tied && scheme_.is_worthwhile(part.members.size())) {
+      scheme_.absorb(proxies(part), part.low(), whole.low(), whole.high(), result);
+    } else if (part.is_leaf) {
+      scheme_.absorb(tile(part), nullptr, whole.low(), whole.high(), result);
+      checkpoint();
+    } else {
+      for (const Node& child : branch(part).children) absorb(child, whole, result);
+    }
+  }
 
   void measure(Node& node) const {
     const std::size_t d = sources_.dims();
@@ -112,6 +137,7 @@ class Tree {
       node.is_tied = std::all_of(node.members.begin(), node.members.end(), equals_first);
     }
     node.is_leaf = node.is_tied || node.members.size() <= leaf_size(geometry_);
+ if (!node.is_tied && scheme_.is_worthwhile(node.members.size())) node.proxy_range = scheme_.range(node.low(), node.high());
   }
 
   /// Cuts the widest axis near its median, with equal values on one side.
@@ -165,6 +191,7 @@ class Tree {
   }
 
   const Geometry& geometry_;
+ const ProxyScheme& scheme_;
   Points sources_;
   Buffer<RowIndex> rows_;
   Node root_;

@@ -54,9 +54,8 @@ PARZEN_INLINE void distance_rows(const Panels& sources, const double* scale, con
   }
 }
 
-/// Writes a row of squared distances for each of `count` queries, padded with infinity to whole panels.
 template <Form How>
-void distances(Tag /*isa*/, const Panels& sources, const double* scale, const double* const* queries, std::size_t count,
+void distances(const Panels& sources, const double* scale, const double* const* queries, std::size_t count,
                double* rows) {
   constexpr std::size_t widest = How == Form::product ? group_queries : group_queries / 2;
   std::size_t q = 0;
@@ -64,6 +63,14 @@ void distances(Tag /*isa*/, const Panels& sources, const double* scale, const do
     distance_rows<How, widest>(sources, scale, queries + q, rows + q * row_pitch);
   for (; q + 2 <= count; q += 2) distance_rows<How, 2>(sources, scale, queries + q, rows + q * row_pitch);
   if (q < count) distance_rows<How, 1>(sources, scale, queries + q, rows + q * row_pitch);
+}
+
+/// Writes a row of squared distances for each of `count` queries, padded with infinity to whole panels.
+inline void distances(Tag /*isa*/, Form form, const Panels& sources, const double* scale, const double* const* queries,
+                      std::size_t count, double* rows) {
+  if (form == Form::product) return distances<Form::product>(sources, scale, queries, count, rows);
+  if (form == Form::largest) return distances<Form::largest>(sources, scale, queries, count, rows);
+  distances<Form::difference>(sources, scale, queries, count, rows);
 }
 
 /// The squared distance from each query of a block to the nearest, or the farthest, point of a box.

@@ -53,21 +53,36 @@ struct Compact {
   }
 };
 
-inline double sum_compact(Tag /*isa*/, Shape shape, const RowValues& row, double stretch) {
+/// Calls job.apply<shape>() for a shape of bounded support.
+template <class Job>
+PARZEN_INLINE auto with_compact_shape(Shape shape, const Job& job) {
   switch (shape) {
     case Shape::box:
-      return sum_row(row, Compact<Shape::box>{stretch});
+      return job.template apply<Shape::box>();
     case Shape::tophat:
-      return sum_row(row, Compact<Shape::tophat>{stretch});
+      return job.template apply<Shape::tophat>();
     case Shape::epanechnikov:
-      return sum_row(row, Compact<Shape::epanechnikov>{stretch});
+      return job.template apply<Shape::epanechnikov>();
     case Shape::biweight:
-      return sum_row(row, Compact<Shape::biweight>{stretch});
+      return job.template apply<Shape::biweight>();
     case Shape::triweight:
-      return sum_row(row, Compact<Shape::triweight>{stretch});
+      return job.template apply<Shape::triweight>();
     case Shape::triangular:
-      return sum_row(row, Compact<Shape::triangular>{stretch});
+      return job.template apply<Shape::triangular>();
     default:
-      return sum_row(row, Compact<Shape::cosine>{stretch});
+      return job.template apply<Shape::cosine>();
   }
+}
+
+struct CompactSum {
+  const RowValues& row;
+  double stretch;
+  template <Shape Which>
+  PARZEN_INLINE double apply() const {
+    return sum_row(row, Compact<Which>{stretch});
+  }
+};
+
+inline double sum_compact(Tag /*isa*/, Shape shape, const RowValues& row, double stretch) {
+  return with_compact_shape(shape, CompactSum{row, stretch});
 }

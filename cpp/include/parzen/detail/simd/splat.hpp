@@ -1,0 +1,40 @@
+// Adding a bounded kernel straight onto the grid nodes that it covers.
+#pragma once
+
+#include <functional>
+
+#include "parzen/detail/simd/lattice.hpp"
+#include "parzen/detail/simd/profiles.hpp"
+
+namespace parzen::detail {
+
+/// One source's kernel on a rectangle of the grid's last two axes.
+struct Stamp {
+  std::size_t source;
+  std::size_t first_node, first_row, rows, first_column, columns;
+  double mass;
+  double x_row, x_column;                 ///< The source's coordinates on those axes.
+  double base_r2, base_row, base_column;  ///< What the earlier axes add to r^2 and to the two whitened offsets.
+};
+
+struct StampSheet {
+  double* nodes;
+  std::size_t row_stride;
+  const double* row_axis;
+  const double* column_axis;                        ///< Padded with infinity to whole vectors.
+  double row_scale, row_to_column, column_scale;  ///< The lower right corner of L^-1, doubled for the box.
+  double band;                                      ///< Within this of a jump, r^2 is measured again by `exact`.
+  const std::function<double(std::size_t source, std::size_t node)>* exact;
+};
+
+/// A line cut at each grid node and at the same two places within every step. Positions are in steps.
+struct Pieces {
+  double origin, inverse_step, steps;
+  double first_cut, second_cut;
+  std::size_t stride;
+};
+
+}  // namespace parzen::detail
+
+#define PARZEN_LOOPS "parzen/detail/simd/splat.inl"
+#include "parzen/detail/simd/each_isa.inl"

@@ -1,0 +1,65 @@
+template <Shape Which>
+void press(const StampSheet& shared_sheet, const Stamp* stamps, std::size_t count) {
+  const StampSheet sheet = shared_sheet;
+  const Compact<Which> profile{1};
+  for (std::size_t i = 0; i < count; ++i) {
+    const Stamp stamp = stamps[i];
+    for (std::size_t column = 0; column < stamp.columns; column += lanes) {
+      const Vec across =
+          (load(sheet.column_axis + stamp.first_column + column) - stamp.x_column) * sheet.column_scale + stamp.base_column;
+      std::size_t node = stamp.first_node + column;
+      for (std::size_t row = 0; row < stamp.rows; ++row, node += sheet.row_stride) {
+        const Vec offset = splat(sheet.row_axis[stamp.first_row + row]) - stamp.x_row;
+        const Vec u = offset * sheet.row_scale + stamp.base_row;
+        const Vec v = offset * sheet.row_to_column + across;
+        Vec r2 = Which == Shape::box ? max(max(u * u, splat(stamp.base_r2)), v * v) : v * v + (u * u + stamp.base_r2);
+        if constexpr (Which == Shape::box || Which == Shape::tophat) {
+          if (min_lane(abs(r2 - 1)) <= sheet.band) [[unlikely]] {
+            for (std::size_t lane = 0; lane < lanes; ++lane) {
+              if (std::abs(r2[lane] - 1) <= sheet.band) r2[lane] = (*sheet.exact)(stamp.source, node + lane);
+            }
+          }
+        }
+        store(sheet.nodes + node, load(sheet.nodes + node) + stamp.mass * profile(r2));
+      }
+    }
+  }
+}
+
+struct Press {
+  const StampSheet& sheet;
+  const Stamp* stamps;
+  std::size_t count;
+  template <Shape Which>
+  void apply() const {
+    press<Which>(sheet, stamps, count);
+  }
+};
+
+inline void press_stamps(Tag /*isa*/, Shape shape, const StampSheet& sheet, const Stamp* stamps, std::size_t count) {
+  with_compact_shape(shape, Press{sheet, stamps, count});
+}
+
+/// Finds the piece that holds each of up to lattice_batch values, and its place there.
+inline void locate_pieces(Tag /*isa*/, const Pieces& shared_pieces, const double* values, std::size_t count,
+                          Located& result) {
+  const Pieces pieces = shared_pieces;
+  const Vec densities[3] = {splat(1 / pieces.first_cut), splat(1 / (pieces.second_cut - pieces.first_cut)),
+                            splat(1 / (1 - pieces.second_cut))};
+  double last_values[lanes] = {};
+  std::copy(values + count / lanes * lanes, values + count, last_values);
+  for (std::size_t i = 0; i < count; i += lanes) {
+    const Vec u = (load(i + lanes <= count ? values + i : last_values) - pieces.origin) * pieces.inverse_step;
+    const Vec nearest = (u + integer_shift) - integer_shift;
+    const Vec step = nearest > u ? nearest - 1 : nearest;
+    const Vec within = u - step;
+    const Mask past_first = within >= pieces.first_cut;
+    const Mask past_second = within >= pieces.second_cut;
+    const Vec start = past_second ? splat(pieces.second_cut) : (past_first ? splat(pieces.first_cut) : Vec{});
+    const Vec density = past_second ? densities[2] : (past_first ? densities[1] : densities[0]);
+    const Vec piece = 3 * step + (past_second ? splat(2) : (past_first ? splat(1) : Vec{}));
+    const Vec node = piece * static_cast<double>(pieces.stride) + integer_shift;
+    store(&result.fractions[0][i], (within - start) * density - 0.5);
+    store(&result.nodes[i], ((u >= 0) & (u < pieces.steps)) ? (Mask)((Bits)node - (Bits)splat(integer_shift)) : Mask{} + Located::outside);
+  }
+}

@@ -1,0 +1,141 @@
+"""KDE.grid against the direct sum, and its arguments."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import reference
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from reference import COMPACT, ENGINES, KERNELS
+from test_accuracy import DATA, bandwidth_of
+
+import parzen
+
+
+def nodes_of(grid):
+    return np.stack(np.meshgrid(*grid.axes, indexing="ij"), -1).reshape(-1, len(grid.axes))
+
+
+def assert_grid(grid, right, rtol, picked=slice(None)):
+    assert grid.density.min() >= 0
+    assert_allclose(grid.density.ravel()[picked], right, rtol=0, atol=max(rtol, 1e-12) * right.max())
+
+
+@pytest.mark.every_isa
+class TestAccuracy:
+    @pytest.mark.parametrize("kernel", KERNELS)
+    @pytest.mark.parametrize(
+        ("d", "form", "size"),
+        [(1, "scalar", 101), (2, "diagonal", (13, 18)), (2, "full", 15), (3, "full", 7), (4, "full", 4)],
+    )
+    def test_every_kernel_and_engine(self, kernel, d, form, size, rng):
+        data, weights = rng.normal(size=(600, d)), rng.random(600)
+        bandwidth = bandwidth_of(form, 0.4 * d, d, rng)
+        right = None
+        for engine in ["lattice", "tree"]:
+            grid = ENGINES[engine](data, bandwidth, kernel=kernel, weights=weights).grid(size, (-2, 4))
+            if right is None:
+                right = np.exp(reference.logpdf(data, nodes_of(grid), bandwidth, kernel, weights))
+            assert_grid(grid, right, 1e-6)
+
+    @pytest.mark.parametrize("kind", DATA)
+    @pytest.mark.parametrize("kernel", ["gaussian", "biweight"])
+    @pytest.mark.parametrize("rtol", [0, 1e-9, 1e-3])
+    def test_awkward_data(self, kind, kernel, rtol, rng):
+        data = DATA[kind](rng, 700, 2)
+        centre = data[1]
+        grid = ENGINES["lattice"](data, 0.3, kernel=kernel, rtol=rtol).grid(11, np.c_[centre - 1, centre + 1])
+        assert_grid(grid, np.exp(reference.logpdf(data, nodes_of(grid), 0.3, kernel)), rtol)
+
+    @pytest.mark.parametrize("kernel", COMPACT)
+    @pytest.mark.parametrize("h", [0.4, 0.45, 0.5321])
+    def test_many_sources_per_node(self, kernel, h, rng):
+        data, weights = np.r_[rng.normal(size=8000), np.round(rng.normal(size=2000), 1)], rng.random(10_000)
+        grid = parzen.KDE(data, h, kernel=kernel, weights=weights, rtol=1e-9).grid(41, (-1, 3))
+        right = parzen.KDE(data, h, kernel=kernel, weights=weights, rtol=0).pdf(grid.axes[0])
+        assert_grid(grid, right, 1e-9)
+
+    @pytest.mark.parametrize("kernel", ["box", "tophat"])
+    @pytest.mark.parametrize(("d", "h"), [(1, 49.0), (1, 98.0), (2, 5.0), (2, 10.0), (3, 3.0)])
+    def test_nodes_exactly_on_the_rim(self, kernel, d, h, rng):
+        data = rng.integers(0, h, (100, d))
+        grid = ENGINES["lattice"](data, h, kernel=kernel).grid(2 * int(h) + 1, (0, 2 * h))
+        assert_grid(grid, np.exp(reference.logpdf(data, nodes_of(grid), h, kernel)), 0)
+
+    @pytest.mark.parametrize("limits", [(6, 7), (12, 15), (-1e4, 1e4)])
+    def test_a_grid_that_misses_the_peak_is_accurate_at_its_own_scale(self, limits, rng):
+        data = rng.normal(size=3000)
+        grid = ENGINES["lattice"](data, 0.5).grid(40 if limits[0] > 0 else 1000, limits)
+        assert_grid(grid, np.exp(reference.logpdf(data, grid.axes[0], 0.5)), 1e-6)
+
+    @given(
+        seed=st.integers(0, 2**32),
+        kernel=st.sampled_from(["gaussian", "epanechnikov", "box"]),
+        d=st.integers(1, 3),
+        form=st.sampled_from(["diagonal", "full"]),
+        h=st.floats(0.1, 0.7),
+    )
+    def test_bounded_and_periodic_axes(self, seed, kernel, d, form, h):
+        rng = np.random.default_rng(seed)
+        domain = {"bounds": {}, "periodic": {}}
+        for axis in range(d):
+            kind, ends = [("bounds", (0, None)), ("bounds", (0, 1)), ("periodic", (0, 1))][rng.integers(3)]
+            domain[kind][axis] = ends
+        given = {"data": rng.random((30, d)), "bandwidth": bandwidth_of(form, h, d, rng), "weights": rng.random(30)}
+        grid = ENGINES["lattice"](**given, kernel=kernel, **domain).grid(5)
+        assert_grid(grid, ENGINES["tiles"](**given, kernel=kernel, rtol=0, **domain).pdf(nodes_of(grid)), 1e-6)
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_default_grid_holds_the_mass(kernel):
+    grid = parzen.KDE([0.0, 1.0], 2.0, kernel=kernel).grid(20_001)
+    assert_allclose(grid.density.sum() * np.diff(grid.axes[0]).mean(), 1, atol=1e-4)
+
+
+@pytest.mark.parametrize(("d", "shape"), [(1, (1024,)), (2, (256, 256)), (3, (64, 64, 64)), (6, (8,) * 6)])
+def test_default_size(d, shape, rng):
+    assert parzen.KDE(rng.normal(size=(3, d)), 1.0).grid().density.shape == shape
+
+
+def test_default_limits_keep_to_the_domain():
+    grid = parzen.KDE([[1.0, 10.0]], 1.0, bounds={0: (0, None)}, periodic={1: (0, 360)}).grid(5)
+    assert [(axis[0], axis[-1]) for axis in grid.axes] == [(0, 5), (0, 360)]
+
+
+@pytest.mark.parametrize(
+    ("size", "limits", "axes"),
+    [
+        (3, (0, 2), [[0, 1, 2], [0, 1, 2]]),
+        ((2, 3), np.array([[0, 1], [2, 4]]), [[0, 1], [2, 3, 4]]),
+        (np.int64(2), [None, (1, None)], [[-4, 4], [1, 14]]),
+        ({"b": 3, 0: 2}, {"b": (0, 1)}, [[-4, 4], [0, 0.5, 1]]),
+        (2, (None, None), [[-4, 4], [6, 14]]),
+    ],
+)
+def test_size_and_limits(size, limits, axes):
+    grid = parzen.KDE(pd.DataFrame({"a": [0.0], "b": [10.0]}), 1.0).grid(size, limits)
+    assert grid.names == ("a", "b")
+    for axis, right in zip(grid.axes, axes, strict=True):
+        assert_array_equal(axis, right)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"size": 1}, "size must be at least 2"),
+        ({"size": 2.5}, "size must be a whole number"),
+        ({"size": (2, 2, 2)}, "size must be one number, or 2"),
+        ({"size": 10**6}, "limit of 100000000"),
+        ({"size": 10**30}, "limit of 100000000"),
+        ({"limits": (1, 0)}, "limits must be finite with low < high"),
+        ({"limits": (0, np.inf)}, "limits must be finite"),
+        ({"limits": (0, np.nan)}, "limits must be finite"),
+        ({"limits": 3}, "limits must be one"),
+        ({"limits": [(0, 1), (0, 1, 2)]}, "limits must give a pair"),
+        ({"limits": {"c": (0, 1)}}, "limits names the axis"),
+    ],
+)
+def test_bad_arguments(arguments, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        parzen.KDE([[0.0, 1.0]], 1.0).grid(**arguments)
