@@ -59,7 +59,9 @@ def grid_axes(defaults: list[Axis], size: Any, limits: Any, names: Names) -> lis
 
 def _length(values: Any) -> int | None:
     return (
-        len(values) if hasattr(values, "__len__") and getattr(values, "ndim", 1) and type(values) is not str else None
+        len(values)
+        if hasattr(values, "__len__") and getattr(values, "ndim", None) != 0 and type(values) is not str
+        else None
     )
 
 
