@@ -43,6 +43,14 @@ class BinAxis {
     return whole < infinity ? std::log(whole) : std::log(edges_[bin + 1] / 2 - edges_[bin] / 2) + std::numbers::ln2;
   }
 
+  bool is_even() const { return even_.count > 0; }
+
+  /// The floating-point column `axis` of a table, for the loop on equal bins.
+  EvenColumn even_column(const Column& column, std::size_t axis) const {
+    const auto stride = static_cast<std::size_t>(column.stride());
+    return {even_, column.address(0), bin_block * stride, axis * column.item_size() < stride ? axis : 0};
+  }
+
   /// Writes the bins of `count` rows of one column, with size() for any outside, and returns whether all are finite.
   bool locate(const Columns& data, std::size_t axis, std::size_t begin, std::size_t count, std::uint32_t* bins) const {
     const Column& column = data[axis];
@@ -56,8 +64,6 @@ class BinAxis {
   }
 
  private:
-  bool is_even() const { return even_.count > 0; }
-
   // The position never decreases with x, so a number whose position is clear of every edge's is surely in that bin.
   void measure_evenness() {
     const double low = edges_.front();
@@ -69,7 +75,8 @@ class BinAxis {
       worst = std::max(worst, std::bit_cast<std::uint64_t>(std::abs(error)));
     }
     const double margin = std::bit_cast<double>(worst) * 0x1p32 + 4;  // 4 covers the rounding of both evaluations
-    if (margin < 0x1p20) even_ = {low, scale, size(), static_cast<std::uint32_t>(margin)};
+    if (margin >= 0x1p20) return;
+    even_ = {low, scale, fixed_point_shift + std::floor(margin) * 0x1p-32, size(), static_cast<std::uint32_t>(margin)};
   }
 
   void build_table() {
@@ -102,21 +109,10 @@ class BinAxis {
 
   bool locate_in_place(const Column& column, std::size_t axis, std::size_t begin, std::size_t count,
                        std::uint32_t* bins) const {
-    const std::size_t item = column.item_size();
-    const auto stride = static_cast<std::size_t>(column.stride());
-    const bool contiguous = stride == item;
-    // The columns of a row-major table share the next block's memory, and each fetches its own slice of it.
-    const std::size_t ahead = bin_block * (stride + (axis * item < stride ? axis * item : 0));
-    const char* first = column.address(begin);
-    const Strided from{first, column.stride(), reinterpret_cast<std::uintptr_t>(first) + ahead};
-    return dispatch([&](auto isa) {
-      if (item == sizeof(double)) {
-        return contiguous ? locate_even<double, true>(isa, even_, from, count, bins)
-                          : locate_even<double, false>(isa, even_, from, count, bins);
-      }
-      return contiguous ? locate_even<float, true>(isa, even_, from, count, bins)
-                        : locate_even<float, false>(isa, even_, from, count, bins);
-    });
+    const EvenColumn only = even_column(column, axis);
+    const EvenColumns table{&only, 1, column.item_size(), column.stride(), size(), even_.margin};
+    return dispatch(
+        [&](auto isa) { return locate_even<EvenLayout::strided>(isa, table, begin, count, bins, NoScatter{}); });
   }
 
   // Counts the limits at or below each x: those of earlier slots from the table, the rest by bisection.

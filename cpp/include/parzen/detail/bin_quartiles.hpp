@@ -43,7 +43,7 @@ inline std::vector<SampledValue> sample_window(const BinRows& rows, const Window
       double x = 0;
       convert_column(rows.data()[window.axis], row, 1, &x);
       if (!window.holds(x)) continue;
-      const Mass mass = rows.is_weighted() ? rows.read_masses(row, 1, block) : Mass{1, 1, 1, 1};
+      const Mass mass = rows.read_masses(row, 1, block);
       if (mass.total == 0) continue;
       sample.push_back({{x, mass.total}, mass.rows});
       break;

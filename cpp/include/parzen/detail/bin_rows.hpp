@@ -107,6 +107,11 @@ struct Mass {
   /// total^2 / the sum of w^2 r: the number of rows where the weights are equal.
   double effective_size() const { return total > 0 ? total / scale * (total / scale / squares) : 0; }
 
+  static Mass of_rows(std::size_t rows) {
+    const auto size = static_cast<double>(rows);
+    return {size, 1, size, size};
+  }
+
   static Mass of(double total, double effective_size) {
     return total > 0 ? Mass{total, total / effective_size, effective_size, 0} : Mass{};
   }
@@ -179,6 +184,7 @@ class BinRows {
   bool is_weighted() const { return weights_.size() > 0 || repeats_.size() > 0; }
 
   Mass read_masses(std::size_t begin, std::size_t count, MassBlock& block) const {
+    if (!is_weighted()) return Mass::of_rows(count);
     const auto read = [&](const Column& column, Block<double>& scratch) {
       return column.size() > 0 ? read_block(column, begin, count, scratch, Rounding::allowed) : nullptr;
     };

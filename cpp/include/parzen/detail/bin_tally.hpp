@@ -30,24 +30,9 @@ class Counters {
 
   bool is_unused() const { return counts_.empty(); }
 
-  /// Adds mass(i) to the cell keys[i].
-  template <class MassOf>
-  void add(const std::uint32_t* keys, std::size_t count, const MassOf& mass) {
-    Count* const a = counts_.data();
-    Count* const b = a + copy_stride_;
-    Count* const c = b + copy_stride_;
-    Count* const d = c + copy_stride_;
-    std::size_t i = 0;
-#pragma GCC unroll 2
-    for (; i + copies <= count; i += copies) {
-      std::array<std::uint32_t, copies> key;  // read together, as a store to a counter could alias them
-      std::copy_n(keys + i, copies, key.data());
-      a[key[0]] += mass(i);
-      b[key[1]] += mass(i + 1);
-      c[key[2]] += mass(i + 2);
-      d[key[3]] += mass(i + 3);
-    }
-    for (; i < count; ++i) a[keys[i]] += mass(i);
+  Scatter<Count> scatter(const std::uint32_t* keys, const double* masses) {
+    Count* const first = counts_.data();
+    return {{first, first + copy_stride_, first + 2 * copy_stride_, first + 3 * copy_stride_}, keys, masses};
   }
 
   /// Adds the copies into the first.
@@ -65,6 +50,88 @@ class Counters {
   Buffer<Count> counts_;
 };
 
+/// All columns as the loop on equal bins takes them, or none if it cannot take them together.
+inline std::vector<EvenColumn> even_columns(const BinGrid& grid, const Columns& data) {
+  std::vector<EvenColumn> columns;
+  columns.reserve(grid.dims());
+  for (std::size_t axis = 0; axis < grid.dims(); ++axis) {
+    const Column& column = data[axis];
+    const bool is_alike = column.item_size() == data[0].item_size() && column.stride() == data[0].stride();
+    if (!is_alike || column.kind() != Column::Kind::floating || !grid[axis].is_even()) return {};
+    const std::size_t item = column.item_size();
+    const auto offset = [&](std::size_t k) { return reinterpret_cast<std::uintptr_t>(data[k].address(0)) - k * item; };
+    const bool is_side_by_side = grid.dims() > 1 && offset(axis) == offset(0);
+    if (column.stride() != static_cast<std::ptrdiff_t>(item) && !is_side_by_side) return {};
+    columns.push_back(grid[axis].even_column(column, axis));
+  }
+  return columns;
+}
+
+/// Counts consecutive blocks of rows. Each is counted while the next is located, once its own keys are certain.
+template <class Count>
+class BlockCounter {
+ public:
+  BlockCounter(const BinGrid& grid, const BinRows& rows, std::span<const EvenColumn> even, Counters<Count>& counters)
+      : grid_(&grid),
+        rows_(&rows),
+        counters_(&counters),
+        even_{
+            even.data(), even.size(), rows.data()[0].item_size(), rows.data()[0].stride(), grid.words()[0].outside, 0} {
+    for (const EvenColumn& column : even) even_.margin = std::max(even_.margin, column.bins.margin);
+  }
+
+  void add(std::size_t begin, std::size_t count) {
+    std::uint32_t* keys = keys_[current_ ^ 1].data();
+    bool located = false;
+    if (even_.dims > 0 && count == bin_block && waiting_ == bin_block && begin >= resume_at_) {
+      const Scatter<Count> earlier = waiting();
+      located =
+          dispatch([&](auto isa) { return locate_even<EvenLayout::rows>(isa, even_, begin, count, keys, earlier); });
+      if (!located) resume_at_ = begin + 16 * bin_block;  // data on the edges tend to stay there
+    } else {
+      flush();
+    }
+    if (!located) grid_->locate_data(grid_->words()[0], rows_->data(), begin, count, keys);
+    if (rows_->is_weighted()) mass_.add(rows_->read_masses(begin, count, block_));
+    current_ ^= 1;
+    waiting_ = count;
+  }
+
+  /// Returns the sums of the weights and repeats, if there are any.
+  Mass finish() {
+    flush();
+    return mass_;
+  }
+
+ private:
+  Scatter<Count> waiting() {
+    static constexpr auto ones = [] {
+      std::array<double, bin_block> values{};
+      values.fill(1);
+      return values;
+    }();
+    return counters_->scatter(keys_[current_].data(), block_.masses != nullptr ? block_.masses : ones.data());
+  }
+
+  void flush() {
+    const Scatter<Count> scatter = waiting();
+    const std::size_t count = std::exchange(waiting_, 0);
+    for (std::size_t i = 0; i < count / 8; ++i) scatter.template add<8>(8 * i);
+    for (std::size_t i = count / 8 * 8; i < count; ++i) scatter.template add<1>(i);
+  }
+
+  std::array<Block<std::uint32_t>, 2> keys_;
+  MassBlock block_;
+  const BinGrid* grid_;
+  const BinRows* rows_;
+  Counters<Count>* counters_;
+  EvenColumns even_;
+  Mass mass_;
+  std::size_t current_ = 0;
+  std::size_t waiting_ = 0;  // rows of keys_[current_] not yet counted
+  std::size_t resume_at_ = 0;
+};
+
 /// Whole counts add exactly in any order, so they are kept per thread, in half the space. Sums of weights are
 /// kept per part and added in the parts' order.
 template <class Count>
@@ -76,23 +143,14 @@ Tally tally_array(const BinGrid& grid, const BinRows& rows) {
   const bool per_thread = is_whole && rows.size() <= std::numeric_limits<std::uint32_t>::max();
   std::vector<Counters<Count>> counters(per_thread ? team_size(parts.count, parts.nanoseconds()) : parts.count);
   std::vector<Mass> masses(parts.count);
+  const std::vector<EvenColumn> even = even_columns(grid, rows.data());
 
   parallel_for(parts.count, parts.nanoseconds(), [&](std::size_t part, std::size_t thread) {
     Counters<Count>& own = counters[per_thread ? thread : part];
     if (own.is_unused()) own = Counters<Count>(cells, rows.size());
-    Block<std::uint32_t> keys;
-    MassBlock block;
-    Mass mass;
-    parts.for_each_block(part, [&](std::size_t begin, std::size_t count) {
-      grid.locate_data(grid.words()[0], rows.data(), begin, count, keys.data());
-      mass.add(rows.read_masses(begin, count, block));
-      if (is_whole || block.masses == nullptr) {
-        own.add(keys.data(), count, [](std::size_t) { return Count{1}; });
-      } else if constexpr (!is_whole) {
-        own.add(keys.data(), count, [from = block.masses](std::size_t i) { return from[i]; });
-      }
-    });
-    masses[part] = mass;
+    BlockCounter<Count> counter(grid, rows, even, own);
+    parts.for_each_block(part, [&](std::size_t begin, std::size_t count) { counter.add(begin, count); });
+    masses[part] = counter.finish();
   });
 
   std::erase_if(counters, [](const Counters<Count>& own) { return own.is_unused(); });
@@ -169,6 +227,8 @@ inline Tally tally(const BinGrid& grid, const BinRows& rows) {
     const std::span<const double> counts = result.counts.values();
     const double total = block_sums(counts.data(), counts.size()).sum + result.outside;
     result.mass.total = total;
+  } else {
+    result.mass = Mass::of_rows(rows.size());
   }
   result.mass.check();
   return result;
