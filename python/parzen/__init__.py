@@ -3,19 +3,26 @@
 import importlib as _importlib
 import types as _types
 
+from ._compare import Comparison, Score, compare
 from ._config import config
 from ._grid import Grid
 from ._histogram import Histogram
 from ._kde import KDE
+from ._parametric import Bernoulli, Gaussian
 from ._select import Selection, select_bandwidth
 
 __version__ = "0.1.0"
 
 __all__ = [
     "KDE",
+    "Bernoulli",
+    "Comparison",
+    "Gaussian",
     "Grid",
     "Histogram",
+    "Score",
     "Selection",
+    "compare",
     "config",
     "select_bandwidth",
 ]

@@ -145,7 +145,7 @@ class Histogram {
   /// Fills `out` with points, row after row, from the part of the density that is inside the grid.
   /// `uniforms` gives numbers in [0, 1).
   void sample(const Variates& uniforms, std::span<double> out) const {
-    if (out.size() % dims() != 0) throw std::invalid_argument("out must hold a whole number of points");
+    detail::check_whole_points(out.size(), dims());
     OccupiedCells from = occupied();
     if (from.counts.empty()) throw std::invalid_argument("all data lie outside the range: there is nothing to sample");
     detail::binning::sample_cells(*grid_, from.bins, from.counts, uniforms, out);

@@ -1,8 +1,10 @@
 // The whole public interface.
 #pragma once
 
+#include "parzen/bernoulli.hpp"
 #include "parzen/config.hpp"
 #include "parzen/domain.hpp"
+#include "parzen/gaussian.hpp"
 #include "parzen/grid.hpp"
 #include "parzen/histogram.hpp"
 #include "parzen/kde.hpp"

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "parzen/detail/simd/prefetch.hpp"
 #include "parzen/detail/simd/vector.hpp"
 
 namespace parzen::detail {
@@ -16,11 +17,6 @@ inline constexpr std::size_t bin_step = 2 * max_lanes;
 
 /// Adding this to a position in [0, 2^20) leaves the bin in the high word of the double and the fraction in the low.
 inline constexpr double fixed_point_shift = 0x1p20;
-
-/// The address is a number because it may lie past the end of an array.
-PARZEN_INLINE void prefetch_address(std::uintptr_t address) {
-  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
-}
 
 /// Equal bins: x lies at (x - low) * scale. No edge is further than `margin` / 2^32 from its whole number.
 struct EvenBins {
