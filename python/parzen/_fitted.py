@@ -1,14 +1,9 @@
 """What the histogram and the parametric densities share: a core object, column names, and the density interface."""
 
-from collections.abc import Iterable
 from typing import Any, Self
 
-import numpy as np
-
-from ._inputs import Array, Names, as_count, as_points, axis_index
+from ._inputs import Array, Names, as_generator, as_points, as_sample_size, axis_indices
 from ._pickling import Stored
-
-_MOST_SAMPLED_VALUES = 2**31
 
 
 def read_only(array: Array) -> Array:
@@ -120,10 +115,8 @@ class FittedDensity(Stored):
         >>> parzen.Histogram([[0, 0], [1, 3]], 2).sample(5, rng=0).shape
         (5, 2)
         """
-        n = as_count(n, "n")
-        if n * self.dims > _MOST_SAMPLED_VALUES:
-            raise ValueError(f"n={n} asks for more than 2^31 numbers; draw them in several calls")
-        points: Array = self._fit.sample(n, getattr(np.random.default_rng(rng), self._variates))
+        n = as_sample_size(n, self.dims)
+        points: Array = self._fit.sample(n, getattr(as_generator(rng), self._variates))
         return points
 
     def marginal(self, axes: Any) -> Self:
@@ -146,7 +139,5 @@ class FittedDensity(Stored):
         array([1., 2.])
         """
         names = self._names
-        is_name = isinstance(axes, str) or (isinstance(axes, tuple) and axes in (names or ()))
-        listed = [axes] if is_name or not isinstance(axes, Iterable) else axes
-        kept = [axis_index(axis, self.dims, names, "axes") for axis in listed]
+        kept = axis_indices(axes, self.dims, names)
         return self._of(self._fit.marginal(kept), names and tuple(names[axis] for axis in kept))

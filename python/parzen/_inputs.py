@@ -161,6 +161,28 @@ def as_count(value: Any, argument: str, minimum: int = 0) -> int:
     return operator.index(value)
 
 
+def as_sample_size(n: Any, dims: int) -> int:
+    """A number of points to draw."""
+    count = as_count(n, "n")
+    if count * dims > 2**31:
+        raise ValueError(f"n={count} asks for more than 2^31 numbers; draw them in several calls")
+    return count
+
+
+def as_generator(rng: Any) -> "np.random.Generator":
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"rng must be a numpy.random.Generator or a seed of 0 or more, not {rng!r}") from None
+
+
+def axis_indices(axes: Any, dims: int, names: Names) -> list[int]:
+    """The positions of one axis or of a sequence of them."""
+    is_name = isinstance(axes, str) or (isinstance(axes, tuple) and axes in (names or ()))
+    listed = [axes] if is_name or not isinstance(axes, Iterable) else axes
+    return [axis_index(axis, dims, names, "axes") for axis in listed]
+
+
 def axis_index(axis: Any, dims: int, names: Names, argument: str) -> int:
     """The position of an axis given by column name or by index. A name wins where it could be either."""
     if names is not None and axis in names:

@@ -1,19 +1,20 @@
 """The kernel density estimate."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from . import _core
 from ._bandwidth import explicit_bandwidth, resolve_bandwidth
-from ._domain import Ranges, ranges_of
+from ._distribution import Distribution
+from ._domain import Ranges, by_axis, ranges_of
 from ._grid import Grid, evaluate_grid
-from ._inputs import Array, Names, as_points, as_real
+from ._inputs import Array, Names, as_real, axis_indices
 from ._kernels import KernelLike, as_kernel
 from ._observations import Observations
 from ._pickling import Stored
 from ._progress import as_progress, tracked
 
 
-class KDE(Stored):
+class KDE(Distribution, Stored):
     """A kernel density estimate, ``f(x) = 1 / (n det L) Σ K(L⁻¹ (x − xᵢ))`` with bandwidth matrix ``H = L Lᵀ``.
 
     The estimate is immutable, owns a copy of its data, and may be shared between threads.
@@ -154,9 +155,7 @@ class KDE(Stored):
         >>> print(round(parzen.KDE([[0, 0], [1, 1]], 1.0).pdf([0, 0]), 4))
         0.1089
         """
-        points, single = as_points(x, self._observations.dims, self._observations.names)
-        values = tracked(self._progress, "pdf", self._core.pdf, points)
-        return values[0] if single else values
+        return self._at_points("pdf", self._core.pdf, x)
 
     def logpdf(self, x: Any) -> Any:
         """Evaluate the log-density. With the Gaussian kernel it does not underflow, however far the point.
@@ -169,9 +168,7 @@ class KDE(Stored):
         >>> print(round(parzen.KDE([0.0], 1.0).logpdf(100.0), 3))
         -5000.919
         """
-        points, single = as_points(x, self._observations.dims, self._observations.names)
-        values = tracked(self._progress, "logpdf", self._core.logpdf, points)
-        return values[0] if single else values
+        return self._at_points("logpdf", self._core.logpdf, x)
 
     def loo_logpdf(self) -> Array:
         """Score each row under the estimate from all the others, at the same bandwidth.
@@ -215,6 +212,59 @@ class KDE(Stored):
         (array([0., 1., 2., 3.]), array([0.215, 0.232, 0.179, 0.152]))
         """
         return evaluate_grid(self._core, size, limits, self.names, self._progress)
+
+    def marginal(self, axes: Any) -> Self:
+        """The exact density of some columns, with the others integrated out.
+
+        This needs the Gaussian kernel, or another whose marginal is a built-in kernel.
+
+        Parameters
+        ----------
+        axes : int, column name, or a sequence of them
+            The columns to keep, in the order wanted.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> print(round(parzen.KDE([[0, 5], [1, 7]], [1.0, 2.0]).marginal(0).pdf(0.5), 4))
+        0.3521
+        """
+        kept = axis_indices(axes, self.dims, self.names)
+        return self._derived(_core.marginal(self._core, kept), kept)
+
+    def conditional(self, values: Any) -> Self:
+        """The exact density of the other columns, where some have given values.
+
+        This needs the Gaussian kernel, or the box with a diagonal bandwidth. The result's rows are its kernels'
+        centres, weighted by how near each was to the values.
+
+        Parameters
+        ----------
+        values : dict
+            ``{axis: value}``, by index or column name.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> print(round(parzen.KDE([[0, 5], [10, 7]], 1.0).conditional({0: 10}).ppf(0.5), 4))
+        7.0
+        """
+        if not hasattr(values, "items"):
+            raise TypeError(f"values must be a dict {{axis: value}}, not {values!r}")
+        given = by_axis(values, self.dims, self.names, "values")
+        parts = _core.conditional(self._core, list(given), [as_real(value, "values") for value in given.values()])
+        return self._derived(parts, [axis for axis in range(self.dims) if axis not in given])
+
+    def _derived(self, parts: dict[str, Any], axes: list[int]) -> Self:
+        """An estimate of some of these columns, from the core's description of it."""
+        observations = Observations(parts["data"], parts["weights"], parts["repeats"])
+        observations.names = self.names and tuple(self.names[axis] for axis in axes)
+        observations.domain = parts["domain"]
+        result = type(self).__new__(type(self))
+        result._progress = self._progress
+        result._take(observations, self._kernel if parts["kernel"] == "custom" else parts["kernel"], self._rtol)
+        result._build(parts["bandwidth"], parts["adaptation"])
+        return result
 
     def __repr__(self) -> str:
         h = self.bandwidth

@@ -57,6 +57,10 @@ class Kde {
   const Domain& domain() const { return options().domain; }
   std::size_t dims() const { return sample().dims(); }
   const detail::Mixture& mixture() const { return state_->mixture; }
+  /// The multiple of the bandwidth that a row's kernel has.
+  double scale(std::size_t row) const {
+    return options().adaptation.scales.empty() ? 1 : options().adaptation.scales[row];
+  }
   /// Null where the domain is all of space.
   const detail::ImageSum* image_sum() const { return state_->image_sum ? &*state_->image_sum : nullptr; }
 

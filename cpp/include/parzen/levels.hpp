@@ -1,0 +1,146 @@
+// Density thresholds that hold a share of the data, and the regions above them.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <span>
+#include <stdexcept>
+#include <utility>
+#include <vector>
+
+#include "parzen/cumulative.hpp"
+#include "parzen/detail/columns.hpp"
+#include "parzen/sampler.hpp"
+
+namespace parzen {
+
+/// What a level holds a share of. Smoothing spreads an estimate out, so its own contours hold too much new data.
+enum class ShareOf : unsigned char { data, estimate };
+
+namespace detail {
+
+/// Log-densities of points that stand for new data, or for the estimate itself.
+inline Sample scores(const Kde& kde, ShareOf share_of) {
+  std::vector<double> logs;
+  if (share_of == ShareOf::data) {
+    std::vector<RowIndex> rows(kde.sample().size());
+    std::iota(rows.begin(), rows.end(), RowIndex{0});
+    logs.resize(rows.size());
+    kde.logpdf_without(kde.sample().points(), rows, logs);
+  } else if (kde.dims() == 1 && kde.kernel().custom() == nullptr) {
+    std::vector<double> shares(32768);
+    for (std::size_t i = 0; i < shares.size(); ++i) shares[i] = (static_cast<double>(i) + 0.5) / 32768;
+    std::vector<double> points(shares.size());
+    Cumulative(kde).ppf(shares, points);
+    logs = kde.logpdf(Points(points));
+  } else {
+    const Sampler sampler(kde);
+    for (std::uint64_t seed = 0; seed < 4; ++seed) {
+      const std::vector<double> part = kde.logpdf(Points(sampler.draw(seed, 32768), kde.dims()));
+      logs.insert(logs.end(), part.begin(), part.end());
+    }
+  }
+  for (double& value : logs) value = std::max(value, -1e300);
+  return share_of == ShareOf::data ? with_values(kde.sample(), std::move(logs)) : Sample::owning(std::move(logs), 1);
+}
+
+/// Ascending points, 16 to the narrowest kernel's spread near any centre, with one in the middle of each void.
+inline std::vector<double> scan_points(const Kde& kde) {
+  const Extent extent = kde.domain()[0];
+  const double unit = kde.bandwidth().per_axis()[0] / kde.kernel().equivalent_scale(1);
+  std::vector<double> points;
+  for (const Layer& layer : kde.mixture().layers()) {
+    const Geometry& geometry = layer.sum.geometry();
+    const double spread = unit * geometry.bandwidth().per_axis()[0] / kde.bandwidth().per_axis()[0];
+    const double step = std::min(spread, extent.width()) / 16;
+    std::vector<double> centres(geometry.sample().points()[0], geometry.sample().points()[geometry.sample().size()]);
+    std::sort(centres.begin(), centres.end());
+    double covered = -infinity;
+    for (const double centre : centres) {
+      double start = centre - 64 * step;
+      if (start > covered && covered > -infinity) points.push_back(extent.fold(covered / 2 + start / 2));
+      start = std::max(start, covered);
+      for (int i = 1; i <= 129 && start + (i - 1) * step < centre + 64 * step; ++i) {
+        points.push_back(extent.fold(covered = start + i * step));
+      }
+    }
+    checkpoint();
+  }
+  for (const double end : {extent.low, extent.high}) {
+    if (std::isfinite(end)) points.push_back(end);
+  }
+  std::sort(points.begin(), points.end());
+  return points;
+}
+
+}  // namespace detail
+
+/// For each share, strictly between 0 and 1, the density above which that share falls.
+/// That of the data comes from leave-one-out scores. That of the estimate is right to about 0.005.
+inline std::vector<double> levels(const Kde& kde, std::span<const double> shares, ShareOf share_of = ShareOf::data) {
+  std::vector<double> below;
+  for (const double share : shares) {
+    if (!(share > 0 && share < 1)) {
+      throw std::invalid_argument("shares must be between 0 and 1, such as 0.95, not " + detail::text(share));
+    }
+    below.push_back(1 - share);
+  }
+  std::sort(below.begin(), below.end());
+  const std::vector<double> logs = detail::quantiles(detail::scores(kde, share_of), 0, below);
+  std::vector<double> result;
+  for (const double share : shares) {
+    const auto place = std::lower_bound(below.begin(), below.end(), 1 - share) - below.begin();
+    result.push_back(std::exp(logs[static_cast<std::size_t>(place)]));
+  }
+  return result;
+}
+
+/// The ascending intervals on which a one-dimensional density is positive and at least `level`. One that wraps around
+/// a periodic axis comes last, with low > high. A piece or a gap under 1/16 of the kernel's spread may be missed.
+inline std::vector<std::pair<double, double>> intervals_above(const Kde& kde, double level) {
+  if (kde.dims() != 1) throw std::invalid_argument("intervals need an estimate of one column; take a marginal first");
+  if (!(level >= 0)) throw std::invalid_argument("level must be a density, not " + detail::text(level));
+  const Extent extent = kde.domain()[0];
+  // The margin keeps a flat stretch that lies exactly at the level in one piece.
+  const double log_level = std::log(std::max(level, 1e-300)) - 1e-11;
+  const auto are_above = [&](std::span<const double> points) {
+    std::vector<double> logs(points.size());
+    kde.logpdf(Points(points), logs, log_level);
+    for (double& value : logs) value = value >= log_level ? 1 : 0;
+    return logs;
+  };
+  std::vector<double> points = detail::scan_points(kde);
+  for (const double direction : {-1.0, 1.0}) {
+    if (std::isfinite(direction < 0 ? extent.low : extent.high)) continue;
+    double end = direction < 0 ? points.front() : points.back();
+    for (double step = kde.bandwidth().per_axis()[0]; are_above({&end, 1})[0] != 0; step *= 2) end += direction * step;
+    points.insert(direction < 0 ? points.begin() : points.end(), end);
+  }
+  const std::vector<double> above = are_above(points);
+  std::vector<double> inner;
+  std::vector<double> outer;
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    for (const std::size_t next : {i - 1, i + 1}) {
+      if (above[i] == 0 || (next < points.size() && above[next] != 0)) continue;
+      inner.push_back(points[i]);
+      outer.push_back(points[next < points.size() ? next : i]);
+    }
+  }
+  std::vector<double> middles(inner.size());
+  for (int halving = 0; halving < 60; ++halving) {
+    for (std::size_t i = 0; i < inner.size(); ++i) middles[i] = inner[i] + (outer[i] - inner[i]) / 2;
+    const std::vector<double> found = are_above(middles);
+    for (std::size_t i = 0; i < inner.size(); ++i) (found[i] != 0 ? inner : outer)[i] = middles[i];
+  }
+  std::vector<std::pair<double, double>> result;
+  for (std::size_t i = 0; i < inner.size(); i += 2) result.emplace_back(inner[i], inner[i + 1]);
+  if (extent.periodic && result.size() > 1 && result.front().first == extent.low &&
+      result.back().second == extent.high) {
+    result.back().second = result.front().second;
+    result.erase(result.begin());
+  }
+  return result;
+}
+
+}  // namespace parzen
