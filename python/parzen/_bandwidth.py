@@ -11,15 +11,25 @@ from ._select import Selection, select
 
 
 def resolve_bandwidth(
-    bandwidth: Any, observations: Observations, kernel: _core.Kernel
+    bandwidth: Any, observations: Observations, kernel: _core.Kernel, progress: bool = False
 ) -> tuple[_core.Bandwidth, _core.Adaptation | None]:
     if callable(bandwidth):
         bandwidth = bandwidth(_as_given(observations))
     if isinstance(bandwidth, str):
-        bandwidth = select(observations, bandwidth, kernel)
+        options = _core.SelectOptions(kernel, observations.domain, False)
+        return select(observations, bandwidth, options, progress)._bandwidth, None
     if isinstance(bandwidth, Selection):
-        return bandwidth._bandwidth, None
+        return _selected(bandwidth, observations), None
     return explicit_bandwidth(bandwidth, observations), None
+
+
+def _selected(selection: Selection, observations: Observations) -> _core.Bandwidth:
+    """A selection's bandwidth, in the data's order where it was made from the same columns in another."""
+    chosen, names = selection.names, observations.names
+    if chosen is None or names is None or chosen == names or set(chosen) != set(names):
+        return selection._bandwidth
+    order = [chosen.index(name) for name in names]
+    return explicit_bandwidth(selection.bandwidth_matrix[np.ix_(order, order)], observations)
 
 
 def _as_given(observations: Observations) -> Any:

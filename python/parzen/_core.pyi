@@ -92,7 +92,18 @@ class Sampler:
     def draw(self, seed: int, count: int, dims: int, progress: _Progress, /) -> _Array: ...
 
 # select.cpp
-def select_bandwidth(sample: Sample, method: str, kernel: Kernel, /) -> tuple[Bandwidth, _Array, _Array]: ...
+class SelectOptions:
+    candidates: list[float]
+    size: float | None
+    splits: int
+    share: float
+    seed: int
+    def __init__(self, kernel: Kernel, domain: Domain, wants_curve: bool, /) -> None: ...
+    def set_shape(self, shape: int, /) -> None: ...
+
+def select_bandwidth(
+    sample: Sample, method: str, options: SelectOptions, progress: _Progress, /
+) -> tuple[Bandwidth, _Array, _Array]: ...
 
 # histogram.cpp
 class Histogram:

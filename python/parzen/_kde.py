@@ -62,7 +62,7 @@ class KDE(Distribution, Stored):
     def __init__(
         self,
         data: Any,
-        bandwidth: Any = "silverman",
+        bandwidth: Any = "auto",
         *,
         kernel: KernelLike = "gaussian",
         weights: Any = None,
@@ -74,7 +74,7 @@ class KDE(Distribution, Stored):
     ) -> None:
         self._progress = as_progress(progress)
         self._take(Observations(data, weights, repeats, bounds, periodic), kernel, rtol)
-        self._build(*resolve_bandwidth(bandwidth, self._observations, self._core_kernel))
+        self._build(*resolve_bandwidth(bandwidth, self._observations, self._core_kernel, self._progress))
 
     def _take(self, observations: Observations, kernel: KernelLike, rtol: float) -> None:
         self._observations = observations

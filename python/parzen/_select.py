@@ -1,38 +1,194 @@
 """Choosing a bandwidth from the data."""
 
+import re
 from typing import Any
 
+import numpy as np
+
 from . import _core
-from ._inputs import Array
+from ._inputs import Array, Names, as_count, as_real, real_array
 from ._kernels import KernelLike, as_kernel
 from ._observations import Observations
+from ._pickling import Stored
+from ._progress import as_progress, tracked
+
+_SHAPES = ("isotropic", "diagonal", "full")
+_MOST_CANDIDATES = 10**6
 
 
-class Selection:
-    """A chosen bandwidth, with the curve that was searched."""
+class Selection(Stored):
+    """A chosen bandwidth, with the curve that was searched. Pass it to `KDE` as the bandwidth.
 
-    def __init__(self, bandwidth: _core.Bandwidth, candidates: Array, scores: Array) -> None:
+    Attributes
+    ----------
+    method : str
+        The name of the method.
+    candidates : ndarray
+        Values of ``h`` in the data's units: those given, or else those searched, ascending. For a diagonal or full
+        matrix they are multiples of the result, each named by the geometric mean of its per-axis values.
+        A rule of thumb has none.
+    scores : ndarray
+        The method's score at each candidate. Higher is better.
+    names : tuple or None
+        The data's column names.
+
+    Examples
+    --------
+    >>> import parzen
+    >>> s = parzen.select_bandwidth([0.0, 1.0, 3.0], "loo", candidates=[1, 2, 4])
+    >>> s.bandwidth, s.scores.round(3)
+    (array([2.]), array([-2.513, -2.145, -2.449]))
+    """
+
+    __module__ = "parzen"
+
+    def __init__(self, method: str, names: Names, bandwidth: _core.Bandwidth, candidates: Array, scores: Array) -> None:
+        self.method = method
+        self.names = names
         self._bandwidth = bandwidth
         self.candidates = candidates
         self.scores = scores
 
     @property
     def bandwidth(self) -> Array:
-        """The (d,) bandwidth along each axis."""
+        """The ``(d,)`` bandwidth along each axis."""
         return self._bandwidth.per_axis()
 
     @property
     def bandwidth_matrix(self) -> Array:
-        """The (d, d) matrix H."""
+        """The ``(d, d)`` matrix H."""
         return self._bandwidth.matrix()
 
+    def __repr__(self) -> str:
+        h = self.bandwidth
+        shown = ", ".join(f"{value:.3g}" for value in h[:4]) + (", ..." if len(h) > 4 else "")
+        form = "" if self._bandwidth.is_diagonal else " (full matrix)"
+        return f"Selection({self.method!r}, bandwidth=[{shown}]{form}, {len(self.candidates)} candidates)"
 
-def select(observations: Observations, method: str, kernel: _core.Kernel) -> Selection:
-    return Selection(*_core.select_bandwidth(observations.core, method, kernel))
+    def _state(self) -> dict[str, Any]:
+        return {
+            "method": self.method,
+            "names": self.names,
+            "bandwidth": self.bandwidth if self._bandwidth.is_diagonal else self.bandwidth_matrix,
+            "candidates": self.candidates,
+            "scores": self.scores,
+        }
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        values = np.asarray(state["bandwidth"], np.float64)
+        self._bandwidth = (_core.Bandwidth.diagonal if values.ndim == 1 else _core.Bandwidth.full)(values)
+        self.method, self.names = state["method"], state["names"]
+        self.candidates, self.scores = state["candidates"], state["scores"]
+
+
+def select(observations: Observations, method: str, options: _core.SelectOptions, progress: bool) -> Selection:
+    names = observations.names
+    try:
+        found = tracked(progress, "bandwidth", _core.select_bandwidth, observations.core, method, options)
+    except ValueError as error:
+        column = re.search(r"column (\d+) (is|are) (constant|tied)", str(error))
+        if names is None or column is None:
+            raise
+        raise ValueError(str(error).replace(column[1], repr(names[int(column[1])]), 1)) from None
+    return Selection(method, names, *found)
+
+
+def _as_candidates(candidates: Any) -> list[float]:
+    values = real_array(candidates, "candidates")
+    if values.ndim != 1 or not 0 < len(values) <= _MOST_CANDIDATES:
+        raise ValueError(f"candidates must be a list of 1 to 1000000 values of h, not of shape {values.shape}")
+    return list(map(float, values))
+
+
+def _set_splits(options: _core.SelectOptions, method: str, splits: Any, share: Any, rng: Any) -> None:
+    if method != "holdout" and (splits is not None or share is not None):
+        raise ValueError(f"splits and share belong to the method 'holdout', not to {method!r}")
+    if splits is not None:
+        options.splits = min(as_count(splits, "splits", 1), 2**62)
+    if share is not None:
+        options.share = as_real(share, "share")
+    if rng is not None:
+        generator = np.random.default_rng(rng)
+        if method == "holdout":
+            options.seed = int(generator.integers(2**63))
 
 
 def select_bandwidth(
-    data: Any, method: str = "silverman", *, kernel: KernelLike = "gaussian", weights: Any = None, repeats: Any = None
+    data: Any,
+    method: str = "auto",
+    *,
+    shape: str | None = None,
+    candidates: Any = None,
+    kernel: KernelLike = "gaussian",
+    weights: Any = None,
+    repeats: Any = None,
+    bounds: Any = None,
+    periodic: Any = None,
+    splits: int | None = None,
+    share: float | None = None,
+    rng: Any = None,
+    size: float | None = None,
+    progress: bool = False,
 ) -> Selection:
-    """Choose a bandwidth for `data`."""
-    return select(Observations(data, weights, repeats), method, as_kernel(kernel))
+    """Choose a bandwidth for `data`.
+
+    Parameters
+    ----------
+    data, kernel, weights, repeats, bounds, periodic, progress
+        As for `KDE`. The result suits that kernel.
+    method : str
+        - ``"auto"``: cross-validation that is guarded against rounding, heaping, repeated rows and outliers.
+        - ``"loo"``: the global maximum of the mean leave-one-out log-density.
+        - ``"holdout"``: the same for the log-density of a random part of the data under the rest.
+        - ``"lscv"``: least-squares cross-validation.
+        - ``"sheather-jones"``: the solve-the-equation plug-in, for one column.
+        - ``"silverman"``, ``"silverman-robust"``, ``"scott"``: rules of thumb, per axis.
+    shape : {"isotropic", "diagonal", "full"}, optional
+        The form of the matrix. By default ``"auto"`` chooses it, and the other searches are isotropic.
+    candidates : array_like, optional
+        Values of an isotropic ``h`` that ``"loo"``, ``"holdout"`` or ``"lscv"`` scores instead of searching.
+    splits : int, default 20
+        How many random splits ``"holdout"`` averages.
+    share : float, default 0.2
+        The share of the observations that each split scores.
+    rng : numpy.random.Generator or int, optional
+        Draws the splits, which are otherwise the same on every call. No other method is random.
+    size : float, optional
+        Where `data` are a random part of larger data, the effective size of the whole. The result is scaled to it
+        at the rate ``n ** (-1 / (d + 4))``.
+
+    Returns
+    -------
+    Selection
+
+    Raises
+    ------
+    ValueError
+        Where the method has no answer: a column is constant, or ties leave the score without an optimum.
+
+    References
+    ----------
+    R. P. W. Duin (1976), On the choice of smoothing parameters for Parzen estimators, IEEE Trans. Comput. 25.
+    S. J. Sheather and M. C. Jones (1991), A reliable data-based bandwidth selection method, J. R. Stat. Soc. B 53.
+    P. Hall, J. S. Marron and B. U. Park (1992), Smoothed cross-validation, Probab. Theory Relat. Fields 92.
+
+    Examples
+    --------
+    >>> import parzen
+    >>> parzen.select_bandwidth([0.0, 1.0, 3.0, 3.5], "loo").bandwidth.round(2)
+    array([1.74])
+    """
+    if not isinstance(method, str):
+        raise TypeError(f"method must be a name, such as 'auto' or 'loo', not {method!r}")
+    observations = Observations(data, weights, repeats, bounds, periodic)
+    options = _core.SelectOptions(as_kernel(kernel), observations.domain, True)
+    if shape is not None:
+        if not isinstance(shape, str) or shape not in _SHAPES:
+            raise ValueError(f"shape must be 'isotropic', 'diagonal' or 'full', not {shape!r}")
+        options.set_shape(_SHAPES.index(shape))
+    if candidates is not None:
+        options.candidates = _as_candidates(candidates)
+    if size is not None:
+        options.size = as_real(size, "size")
+    _set_splits(options, method, splits, share, rng)
+    return select(observations, method, options, as_progress(progress))

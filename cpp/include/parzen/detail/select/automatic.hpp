@@ -1,0 +1,215 @@
+// "auto" in two or more dimensions: a guarded leave-one-out likelihood, with a prior on the kernel's shape.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "parzen/detail/select/covariance.hpp"
+#include "parzen/detail/select/cross_validation.hpp"
+
+namespace parzen::detail {
+
+inline std::size_t limited_axes(const Domain& domain, std::size_t dims) {
+  std::size_t count = 0;
+  for (std::size_t k = 0; k < dims; ++k) count += domain[k].is_limited() ? 1 : 0;
+  return count;
+}
+
+/// A leave-one-out fold whose sources include their nearest images in the domain's ends.
+struct MirroredFold {
+  Fold fold;
+  std::vector<RowIndex> copies_end;
+
+  /// Images lie within `reaches` of the ends. Corners get theirs only where few axes are limited.
+  static MirroredFold of(const Sample& sample, const Domain& domain, std::span<const double> reaches) {
+    MirroredFold result{Fold::leave_one_out(sample), {}};
+    if (!domain.is_limited()) return result;
+    const std::size_t d = sample.dims();
+    const bool has_corners = limited_axes(domain, d) <= 3;
+    RowList sources(d);
+    for (std::size_t row = 0; row < sample.size(); ++row) {
+      std::vector<double> images(sample.points()[row], sample.points()[row + 1]);
+      for (std::size_t k = 0; k < d; ++k) {
+        const Extent extent = domain[k];
+        const int cell = (images[k] - extent.low < extent.high - images[k]) != extent.periodic ? -1 : 1;
+        if (std::min(images[k] - extent.low, extent.high - images[k]) > reaches[k] || images.size() >= 8 * d) continue;
+        const std::size_t copied = has_corners ? images.size() : d;
+        for (std::size_t at = 0; at < copied; ++at)
+          images.push_back(at % d == k ? extent.image(images[at], cell) : +images[at]);
+      }
+      result.fold.left_out[row] = static_cast<RowIndex>(sources.size());
+      for (std::size_t at = 0; at < images.size(); at += d)
+        sources.add(&images[at], sample.weight(row), sample.repeat(row));
+      result.copies_end.push_back(static_cast<RowIndex>(sources.size()));
+    }
+    result.fold.sources = std::move(sources).sample();
+    return result;
+  }
+};
+
+/// The bandwidth is H = M M^T + diag(floors^2). The shape of M is learnt on a few thousand rows, its scale on a few
+/// tens of thousands, and the rest follows from the rate n^(-1 / (d + 4)).
+class AutomaticSearch {
+ public:
+  AutomaticSearch(const Placed& data, double growth)
+      : d_(data.sample.dims()),
+        domain_(data.domain),
+        survey_(data, std::clamp<std::size_t>(4'000'000 / d_, 2048, 32768), growth),
+        few_(thinned(survey_.rows(), shape_rows(), 2)),
+        floors_(survey_.floors()),
+        start_(Square::diagonal(silverman_rule(survey_.spreads(), few_.effective_size()))),
+        guard_(survey_, spot_check(few_, 256), bandwidth_from(start_, floors_)),
+        mirrored_(MirroredFold::of(few_, domain_, start_.scaled(4).values())) {
+    mirrored_.fold = guard_.applied_to(std::move(mirrored_.fold));
+  }
+
+  Selection run(std::optional<MatrixShape> shape, bool wants_curve) {
+    Square factor = shape == MatrixShape::isotropic ? best_isotropic() : best_shape(shape);
+    const Sample& many = survey_.rows();
+    double growth = survey_.growth() * many.effective_size() / few_.effective_size();
+    Curve::Scores scores;
+    if (many.size() > 2 * few_.size() && limited_axes(domain_, d_) <= 3) {
+      factor = factor.scaled(rate(growth / survey_.growth()));
+      growth = survey_.growth();
+      const Fold fold =
+          guard_.applied_to(spot_check(many, d_ == 2 ? many.size() : std::clamp<std::size_t>(16384 / d_, 512, 3072)));
+      KdeOptions options{.rtol = 1e-4};
+      options.domain = domain_;
+      Curve curve(
+          each_scale([&](double scale) { return fold.score(bandwidth_from(factor.scaled(scale), floors_), options); }));
+      const double step = 0.4 / std::sqrt(static_cast<double>(d_));
+      curve.scan(-step, step, step);
+      curve.extend(step, -1.5, 0.6);
+      const double best = curve.vertex(curve.best());
+      if (wants_curve) curve.scan(-4 * step, 4 * step, step);
+      for (const auto& [place, score] : curve.scores()) scores[place - best] = score;
+      factor = factor.scaled(std::exp(best));
+    } else if (wants_curve) {
+      Curve curve(each_scale(
+          [&](double scale) { return likelihood(bandwidth_from(factor.scaled(scale), floors_), false).score; }));
+      scan_around(curve);
+      scores = curve.scores();
+    }
+    factor = factor.scaled(rate(growth));
+    Selection selection{bandwidth_from(factor, floors_)};
+    for (const auto& [place, score] : scores) {
+      selection.candidates.push_back(typical_h(bandwidth_from(factor.scaled(std::exp(place)), floors_)));
+      selection.scores.push_back(score);
+    }
+    return selection;
+  }
+
+ private:
+  /// Past this a full matrix costs too much, and is hardly ever supported.
+  static constexpr std::size_t max_full_dims = 256;
+
+  double dims() const { return static_cast<double>(d_); }
+  double size() const { return few_.effective_size(); }
+  double rate(double growth) const { return std::pow(growth, -1 / (dims() + 4)); }
+
+  std::size_t shape_rows() const {
+    const std::size_t rows = survey_.rows().size();
+    if (rows <= 2048) return rows;
+    return std::min(rows / 2 - rows / 16,
+                    static_cast<std::size_t>(
+                        std::clamp(16 * std::sqrt(static_cast<double>(rows) * survey_.growth()), 1400.0, 4096.0)));
+  }
+
+  Slope likelihood(const Bandwidth& bandwidth, bool dense) const {
+    return GradientPass(mirrored_.fold, mirrored_.copies_end, bandwidth, dense, false).run();
+  }
+
+  /// The guarded likelihood, less a penalty on the distance of `factor`'s shape from that of `prior`: the likelihood
+  /// of a few more observations that have the prior's shape, at their best scale.
+  Slope posterior(const Square& factor, const Square& prior, Freedom freedom) const {
+    const Bandwidth bandwidth = bandwidth_from(factor, floors_);
+    const bool dense = freedom == Freedom::full || factor.is_dense();
+    Slope slope = likelihood(bandwidth, dense);
+    const Square free = Square::inverse_factor_of(bandwidth) * factor;
+    slope.gradient = free.transposed() * slope.gradient * free;
+    if (freedom == Freedom::scale) return slope;
+    const Square relative = factor.inverse() * prior;
+    const Square spread = relative * relative.transposed();
+    const double strength = (1 + 0.5 * dims() * dims()) / size();
+    const double mean = spread.trace() / dims();
+    for (std::size_t i = 0; i < d_; ++i) {
+      slope.score -= strength * (std::log(mean) / 2 - std::log(relative(i, i)));
+      for (std::size_t j = dense ? 0 : i; j <= i; ++j)
+        slope.gradient.at(i, j) += strength * (spread(i, j) / mean - (i == j ? 1 : 0));
+    }
+    return slope;
+  }
+
+  Summit climb(const Square& start, const Square& prior, Freedom freedom) const {
+    const auto slope_at = [&](const Square& factor) {
+      for (std::size_t k = 0; k < d_; ++k) {
+        double length = 0;
+        for (std::size_t j = 0; factor.is_dense() && j < k; ++j) length += std::pow(factor(k, j) / factor(k, k), 2);
+        const bool is_sound = length < 1e11 && factor(k, k) > 1e-12 * start(k, k) &&
+                              factor(k, k) < std::max(start(k, k), domain_[k].width() / 5);
+        if (!is_sound && &factor != &start) return Slope{-infinity, Square(d_, false)};
+      }
+      return posterior(factor, prior, freedom);
+    };
+    return ascend(slope_at, start, Chart(freedom, d_), freedom == Freedom::scale ? 0.05 : 0.03, 40);
+  }
+
+  void raise_floor(std::size_t axis, double floor) { floors_[axis] = std::max(floors_[axis], floor); }
+
+  /// A spike is hidden by the kernel's whole width on its axis, of which correlations with other axes supply a part.
+  void relax_floors(const Square& factor, bool is_singular) {
+    const Square inverse = factor.inverse().transposed();
+    for (std::size_t k = 0; k < d_ && !is_singular; ++k) {
+      const auto length = [&](const Square& m) {
+        return std::sqrt(std::inner_product(&m.values()[k * d_], &m.values()[k * d_] + d_, &m.values()[k * d_], 0.0));
+      };
+      floors_[k] /= length(factor) * length(inverse);
+      raise_floor(k, survey_.rounding_floors()[k]);
+    }
+  }
+
+  Square best_isotropic() {
+    floors_.assign(d_, *std::max_element(floors_.begin(), floors_.end()));
+    const Square start = Square::diagonal(std::vector<double>(d_, typical_h(bandwidth_from(start_))));
+    return climb(start, start, Freedom::scale).factor;
+  }
+
+  Square best_shape(std::optional<MatrixShape> shape) {
+    const bool may_be_full = shape == MatrixShape::full || (!shape && d_ <= max_full_dims);
+    if (!may_be_full) return climb(start_, start_, Freedom::diagonal).factor;
+    const ShrunkCovariance covariance(few_, survey_);
+    // Without a floor, the kernel would flatten into the plane in which such data lie.
+    for (std::size_t k = 0; covariance.is_singular() && k < d_; ++k) raise_floor(k, 0.02 * survey_.spreads()[k]);
+    const Summit upright = climb(start_, start_, Freedom::diagonal);
+    const double correlations = dims() * (dims() - 1) / 2;
+    const bool can_learn = shape == MatrixShape::full || size() > 4 * dims();
+    if (covariance.factor()) {
+      const Square start = covariance.factor()->scaled(start_(0, 0) / survey_.spreads()[0]);
+      const std::vector<double> upright_floors = floors_;
+      relax_floors(start, covariance.is_singular());
+      const Summit tilted = climb(start, start, Freedom::scale);
+      if (tilted.score - covariance.optimism() > upright.score) {
+        return can_learn ? climb(tilted.factor, start, Freedom::full).factor : tilted.factor;
+      }
+      floors_ = upright_floors;
+    }
+    if (!can_learn) return upright.factor;
+    const Summit full = climb(upright.factor, start_, Freedom::full);
+    const bool is_supported = (full.score - upright.score) * size() > 0.7 * correlations;
+    return shape == MatrixShape::full || is_supported ? full.factor : upright.factor;
+  }
+
+  std::size_t d_;
+  Domain domain_;
+  Survey survey_;
+  Sample few_;
+  std::vector<double> floors_;
+  Square start_;
+  Guard guard_;
+  MirroredFold mirrored_;
+};
+
+}  // namespace parzen::detail

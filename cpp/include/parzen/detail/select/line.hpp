@@ -1,0 +1,150 @@
+// Selectors for one column, which aim at the integrated squared error.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <stdexcept>
+#include <utility>
+
+#include "parzen/detail/select/curve.hpp"
+#include "parzen/detail/select/pair_sums.hpp"
+
+namespace parzen::detail {
+
+/// The integral of the square of the standard normal density.
+inline constexpr double normal_roughness = std::numbers::inv_sqrtpi / 2;
+
+/// A Gaussian kernel's h, and the scores against log h that led to it.
+struct LineChoice {
+  double h;
+  Curve::Scores scores;
+};
+
+/// One column with its ties resolved.
+class Line {
+ public:
+  /// `deviation` is the column's standard deviation.
+  Line(const Sample& sample, std::size_t axis, double deviation, const Extent& extent)
+      : column_(sorted_column(sample, axis)), extent_(extent), deviation_(deviation) {
+    if (column_.size() < 2) throw ConstantColumn(axis);
+    ties_ = resolve_ties(column_);
+    const Tally total = column_.total();
+    size_ = total.mass * (total.mass / total.square) / ties_.dispersion;
+    centre_ = column_.quantile(0.5);
+    spread_ = deviation;
+    for (const double tail : {0.25, 0.1, 0.025}) {  // the first pair of quantiles that differ
+      const double width = column_.quantile(1 - tail) - column_.quantile(tail);
+      if (width == 0) continue;
+      spread_ = std::min(deviation, width / 1.349);
+      break;
+    }
+  }
+
+  const Ties& ties() const { return ties_; }
+  std::size_t distinct_values() const { return column_.size(); }
+  /// A centre and a deviation that outliers and spikes do not move.
+  double centre() const { return centre_; }
+  double spread() const { return spread_; }
+
+  /// The least h that hides the rounding. It never exceeds half the deviation, as on a column of two values.
+  double rounding_floor() const { return std::min(ties_.step, deviation_) / 2; }
+
+  /// The best h for `growth` times as much data.
+  ///
+  /// This is smoothed cross-validation (Hall, Marron and Park 1992) with a pilot bandwidth that is a fixed multiple of
+  /// h. The criterion is the integral of its stationarity condition, so that several roots can be compared.
+  /// With a pilot of zero it would be least-squares cross-validation.
+  LineChoice choose(double growth) const {
+    constexpr double pilot2 = 0.88 * 0.88;
+    const double wide = std::sqrt(2 + 2 * pilot2);
+    const double narrow = std::sqrt(1 + 2 * pilot2);
+    const double highest = upper_limit();
+    const double least = std::max(rounding_floor(), 1e-12 * highest);
+    PairMeans means(column_, extent_, wide * highest);
+    const auto score = [&](double h) {
+      const double fit = 2 * means(narrow * h, 0, wide * h) / (narrow * narrow * narrow) -
+                         2 * means(wide * h, 0, wide * h) / (wide * wide * wide);
+      return (fit - normal_roughness / size_) / h - heap_ripple(h);
+    };
+    Curve curve(each_scale(score));
+    constexpr double step = std::numbers::ln2 / 4;
+    const double top = std::log(highest);
+    // Downwards, until the variance alone outweighs the best score or four octaves have brought nothing.
+    double best = curve.add(top);
+    for (int i = 1, since_best = 0; since_best < 16; ++i) {
+      const double place = top - i * step;
+      const double value = curve.add(place);
+      since_best = value > best ? 0 : since_best + 1;
+      best = std::max(best, value);
+      if (place < std::log(least) || (since_best > 4 && value < -best)) break;
+    }
+    double h = std::exp(curve.vertex(curve.best()));
+    h *= std::pow(ties_.heap_step > 0 ? std::min(growth, 1.0) : growth, -0.2);
+    return {std::max(h, least), curve.scores()};
+  }
+
+ private:
+  /// No density of this deviation wants more (Terrell 1990), except between bounds or to hide heaps.
+  double upper_limit() const {
+    const bool enclosed = extent_.width() < infinity;
+    const double oversmoothed = std::min((enclosed ? 2.4 : 1.144) * deviation_, 2.5 * spread_) * std::pow(size_, -0.2);
+    const double limit = std::max(oversmoothed, std::min(0.6 * ties_.heap_step, deviation_ / 2));
+    return std::max(std::min(limit, extent_.width() / 8), rounding_floor());
+  }
+
+  /// The squared error that the heaps leave: a comb's energy, less that of its mean.
+  double heap_ripple(double h) const {
+    if (ties_.heap_step == 0) return 0;
+    const double ratio = h / ties_.heap_step;
+    const double comb = ratio < 0.15 ? normal_roughness / ratio - 1
+                                     : 2 * std::exp(-std::pow(2 * std::numbers::pi * ratio, 2)) +
+                                           2 * std::exp(-std::pow(4 * std::numbers::pi * ratio, 2));
+    return ties_.heap_energy * comb / ties_.heap_step;
+  }
+
+  Column column_;
+  Extent extent_;
+  Ties ties_;
+  double deviation_, size_ = 0, centre_ = 0, spread_ = 0;
+};
+
+/// The solve-the-equation plug-in of Sheather and Jones (1991), with the constants of R's bw.SJ. Of several roots it
+/// takes the largest. The scores are minus the size of log(h / the equation's other side).
+inline LineChoice sheather_jones(const Sample& sample, const Extent& extent) {
+  const double spread = robust_spread(sample, 0, deviations(sample)[0], 1.349);
+  const double n = sample.effective_size();
+  const Column column = sorted_column(sample, 0);
+  PairMeans means(column, extent, 2.5 * spread * std::pow(n, -1.0 / 9));
+  // The integrated square of a derivative of the density, in units of the spread.
+  const auto roughness = [&](double pilot, int order) {
+    const double mean = means(pilot * spread, order, pilot * spread) * n / std::max(n - 1, 1.0);
+    return std::max(std::abs(mean), 1e-12) / std::pow(pilot, order + 1);
+  };
+  const double ratio = roughness(1.24 * std::pow(n, -1.0 / 7), 4) / roughness(1.23 * std::pow(n, -1.0 / 9), 6);
+  Curve::Scores scores;
+  const auto excess = [&](double log_h) {
+    const double pilot = 1.357 * std::pow(ratio, 1.0 / 7) * std::exp(log_h * 5 / 7);
+    const double value = log_h - std::log(normal_roughness / (n * roughness(pilot, 4))) / 5;
+    scores[log_h + std::log(spread)] = -std::abs(value);
+    return value;
+  };
+  const double start = std::log(1.144 * std::pow(n, -0.2));
+  const double widest = std::log(extent.width() / 8 / spread);
+  double high = std::min(start, widest);
+  while (excess(high) < 0) {
+    if (high >= std::min(widest, start + 5)) return {std::exp(high) * spread, scores};
+    high = std::min(high + 0.2, widest);
+  }
+  double low = high - 0.2;
+  for (; excess(low) > 0; low -= 0.2) {
+    high = low;
+    if (low < start - 30) {
+      throw std::invalid_argument("bandwidth 'sheather-jones' has no solution on data with this many ties; use 'auto'");
+    }
+  }
+  while (high - low > 1e-6) (excess((low + high) / 2) > 0 ? high : low) = (low + high) / 2;
+  return {std::exp((low + high) / 2) * spread, scores};
+}
+
+}  // namespace parzen::detail

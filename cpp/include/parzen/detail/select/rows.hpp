@@ -1,0 +1,160 @@
+// Samples that are derived from the user's: merged, thinned, mirrored or unwrapped.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "parzen/detail/select/ties.hpp"
+#include "parzen/domain.hpp"
+
+namespace parzen::detail {
+
+/// SplitMix64 (Steele, Lea and Flood 2014), which gives the same numbers on every platform.
+class Random {
+ public:
+  explicit Random(std::uint64_t seed) : state_(seed) {}
+
+  std::uint64_t bits() {
+    std::uint64_t z = state_ += 0x9E3779B97F4A7C15U;
+    z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9U;
+    z = (z ^ (z >> 27)) * 0x94D049BB133111EBU;
+    return z ^ (z >> 31);
+  }
+  double uniform() { return static_cast<double>(bits() >> 11) * 0x1p-53; }
+
+ private:
+  std::uint64_t state_;
+};
+
+/// Collects the rows of a new Sample.
+class RowList {
+ public:
+  explicit RowList(std::size_t dims) : dims_(dims) {}
+
+  std::size_t size() const { return weights_.size(); }
+
+  void reserve(std::size_t rows) {
+    values_.reserve(rows * dims_);
+    weights_.reserve(rows);
+    repeats_.reserve(rows);
+  }
+
+  void add(const double* point, double weight, double repeats) {
+    if (repeats == 0) return;
+    values_.insert(values_.end(), point, point + dims_);
+    weights_.push_back(std::max(weight, 1e-200));  // no row may round to absent
+    repeats_.push_back(std::min(repeats, 0x1p53));
+  }
+
+  Sample sample() && {
+    if (std::equal(weights_.begin() + 1, weights_.end(), weights_.begin())) weights_.clear();
+    if (std::all_of(repeats_.begin(), repeats_.end(), [](double repeats) { return repeats == 1; })) repeats_.clear();
+    return Sample::owning(std::move(values_), dims_, weights_, std::move(repeats_));
+  }
+
+ private:
+  std::size_t dims_;
+  std::vector<double> values_, weights_, repeats_;
+};
+
+/// Calls body(row, tally) for each run of `sorted` rows that are equal, in their weight too if `by_weight`.
+template <class Body>
+void for_each_distinct(const Sample& sample, std::span<const KeyedRow> sorted, bool by_weight, const Body& body) {
+  const Points points = sample.points();
+  for (std::size_t i = 0; i < sorted.size();) {
+    const RowIndex first = sorted[i].row;
+    Tally tally = Tally::of(sample, first);
+    while (++i < sorted.size() && sorted[i].key == sorted[i - 1].key &&
+           std::equal(points[first], points[first + 1], points[sorted[i].row]) &&
+           (!by_weight || sample.weight(sorted[i].row) == sample.weight(first))) {
+      tally.add(Tally::of(sample, sorted[i].row));
+    }
+    body(first, tally);
+  }
+}
+
+/// The same observations in sorted order, with rows of equal values and weight as repeats of one.
+inline Sample merge_equal_rows(const Sample& sample) {
+  RowList rows(sample.dims());
+  for_each_distinct(sample, sorted_rows(sample), true, [&](RowIndex row, const Tally& tally) {
+    rows.add(sample.points()[row], sample.weight(row), tally.count);
+  });
+  return std::move(rows).sample();
+}
+
+/// Keeps about `size` of `count` items, each with a chance in proportion to its mass, and calls keep(item, chance).
+/// Dividing the masses by the chances leaves every sum unbiased.
+template <class Mass, class Keep>
+void thin(std::size_t count, std::size_t size, std::uint64_t seed, const Mass& mass, const Keep& keep) {
+  double threshold = 0;  // items of at least this mass are certain
+  for (int round = 0; count > size && round < 32; ++round) {
+    double light = 0;
+    auto room = static_cast<double>(size);
+    for (std::size_t i = 0; i < count; ++i) {
+      const bool is_certain = round > 0 && mass(i) >= threshold;
+      light += is_certain ? 0 : mass(i);
+      room -= is_certain ? 1 : 0;
+    }
+    const double before = std::exchange(threshold, light / std::max(room, 1.0));
+    if (round > 0 && threshold > 0.95 * before) break;
+  }
+  Random random(seed);
+  for (std::size_t i = 0; i < count; ++i) {
+    if (random.uniform() * threshold < mass(i)) keep(i, mass(i) < threshold ? mass(i) / threshold : 1.0);
+  }
+}
+
+/// About `size` rows that stand for the sample. A row that stands for others counts as one observation.
+inline Sample thinned(const Sample& sample, std::size_t size, std::uint64_t seed) {
+  if (sample.size() <= size) return sample;
+  RowList rows(sample.dims());
+  thin(
+      sample.size(), size, seed, [&](std::size_t row) { return sample.mass(row); },
+      [&](std::size_t row, double chance) {
+        const double repeats = chance < 1 ? 1 : sample.repeat(row);
+        rows.add(sample.points()[row], sample.mass(row) / chance / repeats, repeats);
+      });
+  return std::move(rows).sample();
+}
+
+/// A sample, and the domain in which it lies.
+struct Placed {
+  Sample sample;
+  Domain domain;
+};
+
+/// Cuts each periodic axis in the middle of its widest gap, so that a cluster that straddles the wrap is one piece.
+inline Placed unwrapped(const Sample& given, const Domain& domain) {
+  const Sample sample = domain.admit(given);
+  const std::size_t d = sample.dims();
+  std::vector<Extent> extents;
+  std::vector<double> values;
+  for (std::size_t axis = 0; axis < d && domain.is_limited(); ++axis) {
+    Extent& extent = extents.emplace_back(domain[axis]);
+    if (!extent.periodic) continue;
+    const double period = extent.width();
+    const Buffer<double> sorted = sorted_values(sample, axis);
+    double widest = sorted.front() + period - sorted.back();
+    double first = sorted.front();
+    for (std::size_t i = 1; i < sorted.size(); ++i) {
+      if (sorted[i] - sorted[i - 1] <= widest * (1 + 1e-9)) continue;
+      widest = sorted[i] - sorted[i - 1];
+      first = sorted[i];
+    }
+    extent = {first - widest / 2, first - widest / 2 + period, true};
+    if (first == sorted.front()) continue;
+    if (values.empty()) values.assign(sample.points()[0], sample.points()[sample.size()]);
+    for (std::size_t at = axis; at < values.size(); at += d) values[at] += values[at] < first ? period : 0;
+  }
+  if (values.empty()) return {sample, Domain(std::move(extents))};
+  RowList rows(d);
+  rows.reserve(sample.size());
+  for (std::size_t row = 0; row < sample.size(); ++row)
+    rows.add(&values[row * d], sample.weight(row), sample.repeat(row));
+  return {std::move(rows).sample(), Domain(std::move(extents))};
+}
+
+}  // namespace parzen::detail

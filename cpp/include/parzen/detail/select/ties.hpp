@@ -1,0 +1,247 @@
+// What the ties in one column mean: rounding, heaping, atoms such as inflated zeros, or repeated observations.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "parzen/detail/select/rules_of_thumb.hpp"
+#include "parzen/detail/select/sort.hpp"
+
+namespace parzen::detail {
+
+/// The observations at one point.
+struct Tally {
+  double count = 0;
+  double mass = 0;
+  double square = 0;  ///< The sum of their squared weights.
+
+  static Tally of(const Sample& sample, std::size_t row) {
+    return {sample.repeat(row), sample.mass(row), sample.mass(row) * sample.weight(row)};
+  }
+  void add(const Tally& more) { *this = {count + more.count, mass + more.mass, square + more.square}; }
+  void cut_to(double new_count) { *this = {new_count, mass * new_count / count, square * new_count / count}; }
+};
+
+/// The distinct values of one column, ascending.
+struct Column {
+  Buffer<double> values;
+  Buffer<Tally> tallies;  ///< Empty where every value is one observation of weight 1.
+
+  std::size_t size() const { return values.size(); }
+  Tally tally(std::size_t i) const { return tallies.empty() ? Tally{1, 1, 1} : tallies[i]; }
+  double gap_after(std::size_t i) const { return values[i + 1] - values[i]; }
+  double nearest_gap(std::size_t i) const {
+    return std::min(i > 0 ? gap_after(i - 1) : infinity, i + 1 < size() ? gap_after(i) : infinity);
+  }
+
+  Tally total() const {
+    const auto ones = static_cast<double>(tallies.empty() ? size() : 0);
+    Tally sum{ones, ones, ones};
+    for (const Tally& tally : tallies) sum.add(tally);
+    return sum;
+  }
+
+  /// The first value at which the mass so far passes `share` of the whole.
+  double quantile(double share) const {
+    double rest = share * total().mass * (1 + 1e-9);
+    if (tallies.empty()) return values[std::min(static_cast<std::size_t>(rest), size() - 1)];
+    std::size_t i = 0;
+    while (i + 1 < size() && (rest -= tallies[i].mass) >= 0) ++i;
+    return values[i];
+  }
+};
+
+/// The value below which `share` of the (value, weight) pairs' weight lies.
+inline double weighted_quantile(std::vector<std::pair<double, double>> pairs, double share) {
+  std::sort(pairs.begin(), pairs.end());
+  double rest = 0;
+  for (const auto& pair : pairs) rest += share * (1 - 1e-9) * pair.second;
+  for (const auto& [value, weight] : pairs) {
+    if ((rest -= weight) <= 0) return value;
+  }
+  return pairs.back().first;
+}
+
+/// A step through `count` items that visits no more than about a thousand.
+inline std::size_t survey_stride(std::size_t count) { return count / 1024 + 1; }
+
+/// Joins values that are equal, or far closer than distinct values usually are, as 0.3 and 0.1 + 0.2 are.
+inline void merge_ties(Column& column) {
+  Buffer<double>& values = column.values;
+  std::vector<double> gaps;
+  for (std::size_t i = 0; i + 1 < values.size();) {
+    if (values[i + 1] == values[i]) {
+      i = static_cast<std::size_t>(std::upper_bound(&values[i], &values.back() + 1, values[i]) - values.data()) - 1;
+    } else {
+      gaps.push_back(column.gap_after(i));
+      i += survey_stride(values.size());
+    }
+  }
+  if (gaps.empty()) gaps.push_back(0);
+  const auto usual = gaps.begin() + static_cast<std::ptrdiff_t>((gaps.size() - 1) * 9 / 10);
+  std::nth_element(gaps.begin(), usual, gaps.end());
+  const auto is_tie = [near = 1e-4 * *usual](double a, double b) { return b - a <= near || is_rounding_gap(a, b); };
+  if (column.tallies.empty()) {  // a large column always has a few near ties by chance, which change nothing
+    std::size_t pairs = 0;
+    for (std::size_t i = 1, run = 0; i < values.size(); ++i)
+      pairs += run = is_tie(values[i - 1], values[i]) ? run + 1 : 0;
+    if (pairs <= values.size() / 1000) return;
+  }
+  Buffer<Tally> merged;
+  merged.reserve(values.size());
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (i > 0 && is_tie(values[merged.size() - 1], values[i])) {
+      merged.back().add(column.tally(i));
+    } else {
+      values[merged.size()] = values[i];
+      merged.push_back(column.tally(i));
+    }
+  }
+  values.resize(merged.size());
+  column.tallies = std::move(merged);
+}
+
+inline Column sorted_column(const Sample& sample, std::size_t axis) {
+  const std::size_t n = sample.size();
+  const Points points = sample.points();
+  Column column;
+  if (sample.masses().empty()) {
+    column.values = sorted_values(sample, axis);
+  } else {
+    column.values.resize(n);
+    Buffer<KeyedRow> given(n);
+    Buffer<KeyedRow> sorted(n);
+    for (RowIndex row = 0; row < n; ++row) given[row] = {points[row][axis], row};
+    sort_into<KeyedRow>(given, sorted);
+    column.tallies.reserve(n);
+    for (std::size_t i = 0; i < n; ++i) {
+      column.values[i] = sorted[i].key;
+      column.tallies.push_back(Tally::of(sample, sorted[i].row));
+    }
+  }
+  merge_ties(column);
+  return column;
+}
+
+struct Ties {
+  double step = 0;          ///< The usual distance from a value to the nearest other one, or 0 without ties.
+  double dispersion = 1;    ///< How many times repeated observations multiply the estimate's variance.
+  bool has_spikes = false;  ///< Whether there were atoms or heaps.
+  double heap_step = 0;     ///< The spacing of heaps, or 0.
+  double heap_energy = 0;   ///< The sum of the squares of their shares of the mass.
+};
+
+/// A value with far more copies than those around it.
+struct Spike {
+  std::size_t index;
+  double ground;  ///< The count that its surroundings suggest.
+  double excess;  ///< The mass beyond that.
+};
+
+inline std::vector<Spike> find_spikes(const Column& column) {
+  std::vector<Spike> spikes;
+  const std::size_t n = column.size();
+  const auto count = [&](std::size_t i) { return i < n ? column.tallies[i].count : 0; };  // i may wrap below zero
+  for (std::size_t i = 0; n >= 8 && i < n; ++i) {
+    if (count(i) < 4) continue;
+    const double ground = std::max({count(i - 2), count(i - 1), count(i + 1), count(i + 2)});
+    if (count(i) < 1.5 * ground + 2.4 * std::sqrt(ground)) continue;
+    // A true peak that is narrower than the rounding step spills onto both neighbours.
+    const double inner = count(i - 1) + count(i + 1);
+    const double outer = count(i - 2) + count(i + 2);
+    if (i >= 2 && i + 2 < n && inner > 1.2 * outer + 1.5 * std::sqrt(inner + outer)) continue;
+    spikes.push_back({i, ground, column.tallies[i].mass * (1 - ground / count(i))});
+  }
+  return spikes;
+}
+
+/// The spacing that most spikes keep, or 0.
+inline double heap_spacing(const Column& column, std::span<const Spike> spikes) {
+  if (spikes.size() < 3) return 0;
+  std::vector<std::pair<double, double>> gaps;
+  for (std::size_t i = 1; i < spikes.size(); ++i) {
+    gaps.emplace_back(column.values[spikes[i].index] - column.values[spikes[i - 1].index],
+                      std::min(spikes[i].excess, spikes[i - 1].excess));
+  }
+  const double usual = weighted_quantile(gaps, 0.5);
+  double balance = 0;
+  std::size_t regular = 0;
+  for (const auto& [gap, weight] : gaps) {
+    const bool is_regular = std::abs(gap - usual) < 0.0213 * usual;
+    balance += is_regular ? weight : -0.99 * weight;
+    regular += is_regular ? 1 : 0;
+  }
+  return regular >= 2 && balance > 0 ? usual : 0;
+}
+
+/// Cuts heaps and atoms down to their surroundings. Many irregular spikes of like size are repeats, and stay.
+inline void level_spikes(Column& column, Ties& ties) {
+  std::vector<Spike> spikes = find_spikes(column);
+  ties.heap_step = heap_spacing(column, spikes);
+  std::sort(spikes.begin(), spikes.end(),
+            [](const Spike& a, const Spike& b) { return std::pair(b.excess, b.index) < std::pair(a.excess, a.index); });
+  double energy = 0;
+  for (const Spike& spike : spikes) energy += spike.excess * spike.excess;
+  if (ties.heap_step > 0) ties.heap_energy = energy / std::pow(column.total().mass, 2);
+  for (const Spike& spike : spikes) {
+    if (ties.heap_step == 0 && spike.excess * spike.excess < 0.047 * energy) break;
+    energy -= spike.excess * spike.excess;
+    column.tallies[spike.index].cut_to(spike.ground);
+    ties.has_spikes = true;
+  }
+}
+
+inline double rounding_step(const Column& column) {
+  std::vector<std::pair<double, double>> gaps;
+  for (std::size_t i = 0; i < column.size(); i += survey_stride(column.size())) {
+    gaps.emplace_back(column.nearest_gap(i), column.tallies[i].count);
+  }
+  return weighted_quantile(std::move(gaps), 0.5);
+}
+
+/// The variance of the count at a value over the variance that chance would give it.
+inline double count_dispersion(const Column& column, double step) {
+  const std::size_t n = column.size();
+  const auto count = [&](std::size_t i) { return column.tallies[i].count; };
+  double total = 0;
+  double same = 0;      // pairs at one value
+  double adjacent = 0;  // pairs one step apart, which estimate how many of those chance explains
+  double interior = 0;
+  double evenly_spaced = 0;
+  for (std::size_t i = 0, j = 0; i < n; ++i) {
+    total += count(i);
+    same += count(i) * count(i);
+    while (j + 1 < n && column.values[j] - column.values[i] < 0.913 * step) ++j;
+    if (std::abs(column.values[j] - column.values[i] - step) <= 0.087 * step) adjacent += count(i) * count(j);
+    if (i == 0 || i + 1 == n) continue;
+    interior += count(i);
+    if (std::abs(std::log(column.gap_after(i) / column.gap_after(i - 1))) < 0.2) evenly_spaced += count(i);
+  }
+  if (evenly_spaced < 0.83 * interior) return std::max(1.0, (same - adjacent) / total);
+  // Nearly every step is taken. Slopes and peaks then matter, so counts are compared with their neighbours' mean.
+  if (total * total < 25 * same) return 1;
+  std::vector<std::pair<double, double>> squares;
+  for (std::size_t i = 1; i + 1 < n; i += survey_stride(n)) {
+    const double around = (count(i - 1) + count(i + 1)) / 2;
+    squares.emplace_back(std::pow(count(i) - around, 2) / (count(i) / 2 + around), around);
+  }
+  const double dispersion = weighted_quantile(std::move(squares), 0.5) / 0.455;  // the median of a chi-square
+  return dispersion > 1.8 ? std::min(dispersion, same / total) : 1;
+}
+
+/// Describes the ties of a column that has at least two values, and levels its spikes.
+inline Ties resolve_ties(Column& column) {
+  Ties ties;
+  const auto has_ties = [&] { return column.total().count > static_cast<double>(column.size()); };
+  if (has_ties()) level_spikes(column, ties);
+  if (has_ties()) {
+    ties.step = rounding_step(column);
+    ties.dispersion = count_dispersion(column, ties.step);
+  }
+  return ties;
+}
+
+}  // namespace parzen::detail
