@@ -44,7 +44,14 @@ Columns columns_of(py::handle table) {
 /// `entry` is (choice, low, high), and the choice a count, a rule's name, (width, origin) or an array of edges.
 Bins bins_of(py::handle entry) {
   using Number = std::optional<double>;
-  const auto [choice, low, high] = entry.cast<std::tuple<py::object, Number, Number>>();
+  const auto parts = entry.cast<py::tuple>();
+  const auto number = [&](std::size_t k) {
+    const py::object part = parts[k];
+    return part.is_none() ? Number() : static_cast<double>(py::float_(part));
+  };
+  const py::object choice = parts[0];
+  const Number low = number(1);
+  const Number high = number(2);
   if (py::isinstance<py::int_>(choice)) return {BinCount{choice.cast<std::size_t>()}, low, high};
   if (py::isinstance<py::str>(choice)) return {bin_rule(choice.cast<std::string>()), low, high};
   if (py::isinstance<py::tuple>(choice)) {
@@ -56,11 +63,24 @@ Bins bins_of(py::handle entry) {
   return {BinEdges(edges.data(), edges.data() + edges.size()), low, high};
 }
 
+/// Straight through NumPy's C interface: at a thousand rows, pybind11's array constructor takes as long as the
+/// counting.
 template <class T>
-py::array_t<T> read_only_view(std::span<const T> values, py::handle owner) {
-  py::array_t<T> view(static_cast<py::ssize_t>(values.size()), values.data(), owner);
-  py::detail::array_proxy(view.ptr())->flags &= ~py::detail::npy_api::NPY_ARRAY_WRITEABLE_;
+py::array read_only_view(const T* values, std::span<const Py_intptr_t> shape, py::handle owner) {
+  using Api = py::detail::npy_api;
+  const Api& api = Api::get();
+  static const T nothing{};
+  auto view = py::reinterpret_steal<py::array>(api.PyArray_NewFromDescr_(
+      api.PyArray_Type_, py::dtype::of<T>().release().ptr(), static_cast<int>(shape.size()), shape.data(), nullptr,
+      const_cast<T*>(values != nullptr ? values : &nothing), Api::NPY_ARRAY_C_CONTIGUOUS_, nullptr));
+  if (!view || api.PyArray_SetBaseObject_(view.ptr(), owner.inc_ref().ptr()) != 0) throw py::error_already_set();
   return view;
+}
+
+template <class T>
+py::array read_only_view(std::span<const T> values, py::handle owner) {
+  const auto size = static_cast<Py_intptr_t>(values.size());
+  return read_only_view(values.data(), {&size, 1}, owner);
 }
 
 py::tuple as_arrays(OccupiedCells cells) {
@@ -74,6 +94,15 @@ Array per_cell(const Histogram& histogram, void (Histogram::*fill)(std::span<dou
   Array values = new_array(histogram.cells());
   without_gil([&, out = as_output(values)] { (histogram.*fill)(out); });
   return values;
+}
+
+py::array counts_of(py::handle self) {
+  const auto& histogram = self.cast<const Histogram&>();
+  std::vector<Py_intptr_t> shape(histogram.dims());
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) shape[axis] = std::ssize(histogram.edges(axis)) - 1;
+  if (const auto stored = histogram.stored_counts(); !stored.empty()) return read_only_view(stored.data(), shape, self);
+  const Array expanded = per_cell(histogram, &Histogram::counts);
+  return read_only_view(expanded.data(), shape, expanded);
 }
 
 auto per_point(void (Histogram::*fill)(const Columns&, std::span<double>) const) {
@@ -112,16 +141,7 @@ const Topic topic([](py::module_& module) {
       .def("outside", &Histogram::outside)
       .def("edges", [](py::handle self,
                        std::size_t axis) { return read_only_view(self.cast<const Histogram&>().edges(axis), self); })
-      .def("counts",
-           [](py::handle self) -> py::object {
-             const auto& histogram = self.cast<const Histogram&>();
-             std::vector<std::size_t> shape(histogram.dims());
-             for (std::size_t axis = 0; axis < shape.size(); ++axis) shape[axis] = histogram.edges(axis).size() - 1;
-             const std::span<const double> stored = histogram.stored_counts();
-             py::array flat = stored.empty() ? py::array(per_cell(histogram, &Histogram::counts))
-                                             : py::array(read_only_view(stored, self));
-             return shape.size() == 1 ? flat : flat.reshape(shape);
-           })
+      .def("counts", &counts_of)
       .def("density", [](const Histogram& self) { return per_cell(self, &Histogram::density); })
       .def("cell_errors", [](const Histogram& self) { return per_cell(self, &Histogram::standard_error); })
       .def("pdf", per_point(&Histogram::pdf))

@@ -26,6 +26,7 @@ _READ_IN_PLACE = frozenset(map(np.dtype, "?bBhHiIlLqQfd"))
 _EXACT_INTEGERS = 2**53
 _PAST_ANY_LIMIT = 2**62
 _PLAIN_NUMBERS = (float, int)
+_PLAIN_SEQUENCES = (tuple, list)
 
 
 def _refuse_rounded_integers(given: Any, doubles: Any, argument: str) -> None:
@@ -175,9 +176,13 @@ def as_bins(bins: Any, span: Any, width: Any, origin: Any, dims: int, names: Nam
         # The commonest calls, on which the general case would spend longer than the core on a thousand rows.
         if span is None:
             return [(bins, None, None)]
-        if type(span) in (tuple, list) and len(span) == 2 and type(span[0]) in _PLAIN_NUMBERS:
-            return [(bins, _number(span[0], "range"), _number(span[1], "range"))]
-        if type(span) in (tuple, list) and len(span) == dims and type(span[0]) in (tuple, list):
+        if type(span) in _PLAIN_SEQUENCES and len(span) == 2:
+            low, high = span
+            if type(low) is type(high) is float or (type(low) is type(high) is int and -(2**29) < low < high < 2**29):
+                return [(bins, low, high)]
+            if type(low) in _PLAIN_NUMBERS:
+                return [(bins, _number(low, "range"), _number(high, "range"))]
+        if type(span) in _PLAIN_SEQUENCES and len(span) == dims and type(span[0]) in _PLAIN_SEQUENCES:
             return [(bins, *_ends(pair)) for pair in span]
     columns = (
         _per_axis(bins, dims, names, "bins", lambda edges: dims == 1 and len(edges) != 1),

@@ -115,7 +115,7 @@ class Histogram(FittedDensity):
         Like `pmf` and `density`, it raises ValueError beyond 2²⁷ cells or 64 axes; use `occupied` there.
         """
         if self._counts is None:
-            self._counts = read_only(self._fit.counts())
+            self._counts = self._fit.counts()
         return self._counts
 
     @property

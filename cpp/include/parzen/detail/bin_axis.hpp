@@ -12,6 +12,7 @@
 
 #include "parzen/bins.hpp"
 #include "parzen/detail/bin_rows.hpp"
+#include "parzen/detail/simd/bin_even.hpp"
 
 namespace parzen::detail::binning {
 
@@ -32,7 +33,7 @@ class BinAxis {
   explicit BinAxis(BinEdges edges) : edges_(std::move(edges)) {
     check_edges(edges_);
     measure_evenness();
-    build_table();
+    if (!find_spacing()) build_table();
   }
 
   const BinEdges& edges() const { return edges_; }
@@ -47,20 +48,17 @@ class BinAxis {
 
   /// The floating-point column `axis` of a table, for the loop on equal bins.
   EvenColumn even_column(const Column& column, std::size_t axis) const {
-    const auto stride = static_cast<std::size_t>(column.stride());
-    return {even_, column.address(0), bin_block * stride, axis * column.item_size() < stride ? axis : 0};
+    return {even_, column.address(0), bin_block * static_cast<std::size_t>(column.stride()),
+            place_in_row(column, axis)};
   }
 
   /// Writes the bins of `count` rows of one column, with size() for any outside, and returns whether all are finite.
   bool locate(const Columns& data, std::size_t axis, std::size_t begin, std::size_t count, std::uint32_t* bins) const {
-    const Column& column = data[axis];
-    const bool in_place = column.kind() == Column::Kind::floating && count % bin_step == 0;
-    if (in_place && is_even() && locate_in_place(column, axis, begin, count, bins)) return true;
     Block<double> scratch;
-    const double* x = read_block(column, begin, count, scratch);
+    const double* x = read_block(data[axis], axis, begin, count, scratch);
     const std::size_t padded = round_up(count, bin_step);
-    if (!in_place && is_even() && locate_in_place(Column(x, padded), 0, 0, padded, bins)) return true;
-    return search(x, padded, bins);
+    if (spaced_.count == 0) return search(x, padded, bins);
+    return dispatch([&](auto isa) { return locate_spaced(isa, spaced_, x, padded, bins); });
   }
 
  private:
@@ -77,6 +75,21 @@ class BinAxis {
     const double margin = std::bit_cast<double>(worst) * 0x1p32 + 4;  // 4 covers the rounding of both evaluations
     if (margin >= 0x1p20) return;
     even_ = {low, scale, fixed_point_shift + std::floor(margin) * 0x1p-32, size(), static_cast<std::uint32_t>(margin)};
+  }
+
+  // Most equal bins come from numpy.linspace, numpy.arange or progression(), and need no table.
+  bool find_spacing() {
+    if (!is_even()) return false;
+    const double low = edges_.front();
+    for (const double step : {(edges_.back() - low) / size(), width(0)}) {
+      bool fits = true;
+      for (std::int32_t k = 0; k < static_cast<std::int32_t>(size()); ++k) {
+        fits &= std::max(k * step, 0.0) + low == edges_[static_cast<std::size_t>(k)];  // as locate_spaced has it
+      }
+      if (fits) spaced_ = {low, edges_.back(), even_.scale, step, static_cast<double>(size())};
+      if (fits) return true;
+    }
+    return false;
   }
 
   void build_table() {
@@ -107,14 +120,6 @@ class BinAxis {
     limits_.resize(edges_.size() + 2 * std::size_t{first_step_}, infinity);
   }
 
-  bool locate_in_place(const Column& column, std::size_t axis, std::size_t begin, std::size_t count,
-                       std::uint32_t* bins) const {
-    const EvenColumn only = even_column(column, axis);
-    const EvenColumns table{&only, 1, column.item_size(), column.stride(), size(), even_.margin};
-    return dispatch(
-        [&](auto isa) { return locate_even<EvenLayout::strided>(isa, table, begin, count, bins, NoScatter{}); });
-  }
-
   // Counts the limits at or below each x: those of earlier slots from the table, the rest by bisection.
   bool search(const double* x, std::size_t count, std::uint32_t* bins) const {
     const bool finite = dispatch([&](auto isa) { return map_to_slots(isa, map_, x, count, bins); });
@@ -139,6 +144,7 @@ class BinAxis {
 
   BinEdges edges_;
   EvenBins even_;
+  SpacedBins spaced_;
   SlotMap map_;
   std::vector<std::uint32_t> passed_;  // for each slot, the number of edges in earlier slots
   std::vector<double> limits_;         // the edges, with the top one raised by an ulp, then infinities

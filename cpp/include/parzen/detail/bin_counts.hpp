@@ -29,7 +29,7 @@ class BinCounts {
  public:
   /// Whether an array suits at most `occupied` cells of `grid`. Memory is then proportional to `occupied` either way.
   static bool suits_array(const BinGrid& grid, std::size_t occupied) {
-    return grid.fits_dense() && grid.cells() <= std::max(std::size_t{1} << 16, 8 * occupied);
+    return grid.fits_dense() && grid.cells() <= std::max(std::size_t{1} << 17, 8 * occupied);
   }
 
   BinCounts() = default;

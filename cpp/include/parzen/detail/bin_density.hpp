@@ -80,7 +80,7 @@ void at_points(const BinGrid& grid, const Columns& points, double elsewhere, std
       }
       for (std::size_t axis = 0; !finite && axis < points.dims(); ++axis) {
         Block<double> scratch;
-        const double* x = read_block(points[axis], begin, count, scratch);
+        const double* x = read_block(points[axis], axis, begin, count, scratch);
         for (std::size_t i = 0; i < count; ++i) out[begin + i] = std::isnan(x[i]) ? x[i] : out[begin + i];
       }
     });

@@ -54,15 +54,32 @@ inline bool convert_column(const Column& column, std::size_t begin, std::size_t 
 
 enum class Rounding : unsigned char { refused, allowed };
 
+/// The columns of a row-major table share their memory, and each fetches the part of it that this numbers.
+inline std::size_t place_in_row(const Column& column, std::size_t axis) {
+  return axis * column.item_size() < static_cast<std::size_t>(column.stride()) ? axis : 0;
+}
+
 /// `count` rows of `column` as doubles, in place or in `scratch`. Copies of the last one pad them to a whole bin_step.
-inline const double* read_block(const Column& column, std::size_t begin, std::size_t count, Block<double>& scratch,
-                                Rounding rounding = Rounding::refused) {
+inline const double* read_block(const Column& column, std::size_t axis, std::size_t begin, std::size_t count,
+                                Block<double>& scratch, Rounding rounding = Rounding::refused) {
   const char* first = column.address(begin);
   if (column.kind() == Column::Kind::floating && column.item_size() == 8 && column.stride() == 8 &&
       count % bin_step == 0 && reinterpret_cast<std::uintptr_t>(first) % alignof(double) == 0) {
     return reinterpret_cast<const double*>(first);
   }
-  if (!convert_column(column, begin, count, scratch.data()) && rounding == Rounding::refused) {
+  const std::size_t item = column.item_size();
+  const std::uintptr_t upcoming =
+      reinterpret_cast<std::uintptr_t>(first) +
+      bin_block * (static_cast<std::size_t>(column.stride()) + place_in_row(column, axis) * item);
+  std::size_t done = 0;
+  if (column.kind() == Column::Kind::floating) {
+    done = dispatch([&](auto isa) {
+      return item == 8 ? convert_floats<double>(isa, first, column.stride(), count, upcoming, scratch.data())
+                       : convert_floats<float>(isa, first, column.stride(), count, upcoming, scratch.data());
+    });
+  }
+  if (done < count && !convert_column(column, begin + done, count - done, scratch.data() + done) &&
+      rounding == Rounding::refused) {
     throw std::invalid_argument(
         "an integer beyond 2^53 has no exact double, so it could land in the wrong bin; subtract an offset, or "
         "convert to float if rounding does no harm");
@@ -133,9 +150,18 @@ struct MassBlock {
 
   /// Checks the first `count` rows, sets `masses` and returns the sums.
   Mass weigh(std::size_t count) {
-    const auto size = static_cast<double>(count);
-    Mass mass{size, 1, size, size};
     masses = weights != nullptr ? weights : repeats;
+    if (weights != nullptr && repeats == nullptr) {
+      const BlockSums sums = block_sums(weights, count);
+      const bool is_plain = sums.low >= 0 && sums.squares > 1e-200 && sums.squares < 1e200;
+      if (is_plain) return {sums.sum, 1, sums.squares, static_cast<double>(count)};
+    }
+    return weigh_with_care(count);
+  }
+
+ private:
+  [[gnu::noinline]] Mass weigh_with_care(std::size_t count) {
+    Mass mass = Mass::of_rows(count);
     if (repeats != nullptr) {
       const double rows = checked_sums(repeats, count, "repeats").sum;
       const auto is_whole = [](double r) { return r >= 0x1p52 || r == (r + 0x1p52) - 0x1p52; };
@@ -145,8 +171,7 @@ struct MassBlock {
       mass = {rows, 1, rows, rows};
     }
     if (weights == nullptr) return mass;
-    const BlockSums sums = checked_sums(weights, count, "weights");
-    if (repeats == nullptr && sums.high > 1e-100 && sums.high < 1e100) return {sums.sum, 1, sums.squares, size};
+    checked_sums(weights, count, "weights");
     mass = {0, 0, 0, mass.rows};
     for (std::size_t i = 0; i < count; ++i) {
       mass_scratch[i] = repeats != nullptr ? weights[i] * repeats[i] : weights[i];
@@ -160,7 +185,6 @@ struct MassBlock {
     return mass;
   }
 
- private:
   static BlockSums checked_sums(const double* x, std::size_t count, const char* argument) {
     const BlockSums sums = block_sums(x, count);
     if (sums.low < 0 || !all_finite(x, count, sums)) {
@@ -186,7 +210,7 @@ class BinRows {
   Mass read_masses(std::size_t begin, std::size_t count, MassBlock& block) const {
     if (!is_weighted()) return Mass::of_rows(count);
     const auto read = [&](const Column& column, Block<double>& scratch) {
-      return column.size() > 0 ? read_block(column, begin, count, scratch, Rounding::allowed) : nullptr;
+      return column.size() > 0 ? read_block(column, 0, begin, count, scratch, Rounding::allowed) : nullptr;
     };
     block.weights = read(weights_, block.weight_scratch);
     block.repeats = read(repeats_, block.repeat_scratch);

@@ -41,7 +41,7 @@ class WindowReader {
 
   /// The result is valid until the next call.
   WindowBlock read(const Window& window) {
-    const double* x = read_block(rows_->data()[window.axis], begin_, count_, values_);
+    const double* x = read_block(rows_->data()[window.axis], window.axis, begin_, count_, values_);
     const BlockSums sums = block_sums(x, count_);
     if (!all_finite(x, count_, sums)) refuse_non_finite(window.axis);
     if (!has_zeros_ && window.holds(sums.low) && window.holds(sums.high)) return {x, all_.masses, count_, sums, mass_};

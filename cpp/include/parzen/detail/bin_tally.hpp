@@ -85,8 +85,7 @@ class BlockCounter {
     bool located = false;
     if (even_.dims > 0 && count == bin_block && waiting_ == bin_block && begin >= resume_at_) {
       const Scatter<Count> earlier = waiting();
-      located =
-          dispatch([&](auto isa) { return locate_even<EvenLayout::rows>(isa, even_, begin, count, keys, earlier); });
+      located = dispatch([&](auto isa) { return locate_even(isa, even_, begin, count, keys, earlier); });
       if (!located) resume_at_ = begin + 16 * bin_block;  // data on the edges tend to stay there
     } else {
       flush();

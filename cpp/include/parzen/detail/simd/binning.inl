@@ -9,214 +9,46 @@ PARZEN_INLINE Vec load_numbers(const char* from, std::ptrdiff_t stride, std::ind
   return Vec{static_cast<double>(load<T>(from + static_cast<std::ptrdiff_t>(Lane) * stride))...};
 }
 
-template <class V, std::size_t... Lane>
-PARZEN_INLINE auto joined(V a, V b, std::index_sequence<Lane...> /*lanes*/) {
-  return __builtin_shufflevector(a, b, Lane...);
-}
-
-/// `Pairs` pairs of adjacent doubles, `stride` bytes apart, as one vector.
-template <std::size_t Pairs>
-PARZEN_INLINE auto load_pairs(const char* from, std::ptrdiff_t stride) {
-  using Pair = double __attribute__((vector_size(16)));
-  if constexpr (Pairs == 1) {
-    return load<Pair>(from);
-  } else {
-    return joined(load_pairs<Pairs / 2>(from, stride),
-                  load_pairs<Pairs / 2>(from + static_cast<std::ptrdiff_t>(Pairs / 2) * stride, stride),
-                  std::make_index_sequence<2 * Pairs>{});
+/// Writes each number's bin, or `bins.count` if it is outside, and returns whether all are finite. It recomputes the
+/// nearest edge and compares. `count` is a multiple of bin_step.
+inline bool locate_spaced(Tag /*isa*/, const SpacedBins& spaced, const double* x, std::size_t count,
+                          std::uint32_t* bins) {
+  const auto [low, high, scale, step, outside] = spaced;
+  Bits not_finite{};
+  for (std::size_t i = 0; i < count; i += lanes) {
+    prefetch_address(reinterpret_cast<std::uintptr_t>(x + i) + bin_block * sizeof(double));
+    const Vec value = load(x + i);
+    not_finite |= (Bits)(value * 0);
+    const Vec nearest = (min((value - low) * scale, splat(outside - 1)) + integer_shift) - integer_shift;
+    const Vec edge = max(nearest * step, Vec{}) + low;  // max also keeps the product and the sum from fusing
+    const Vec bin = nearest - (Vec)((Bits)(value < edge) & (Bits)splat(1));
+    store(bins + i, __builtin_convertvector((value >= low) & (value <= high) ? bin : splat(outside), HalfIndices));
   }
+  return sum_lanes((Vec)not_finite) == 0;
 }
 
-template <std::size_t Half, std::size_t... Lane>
-PARZEN_INLINE Vec unpacked(Vec even_rows, Vec odd_rows, std::index_sequence<Lane...> /*lanes*/) {
-  return __builtin_shufflevector(even_rows, odd_rows, (Lane / 2 * 2 + Lane % 2 * lanes + Half)...);
-}
-
-/// Two adjacent columns of doubles, with half the loads that they would take apart.
-PARZEN_INLINE void load_two_columns(const char* from, std::ptrdiff_t stride, Vec& left, Vec& right) {
-  const Vec even_rows = load_pairs<lanes / 2>(from, 2 * stride);
-  const Vec odd_rows = load_pairs<lanes / 2>(from + stride, 2 * stride);
-  left = unpacked<0>(even_rows, odd_rows, std::make_index_sequence<lanes>{});
-  right = unpacked<1>(even_rows, odd_rows, std::make_index_sequence<lanes>{});
-}
-
-/// The high (Half = 1) or low words of the doubles in a and b, in the order that takes one instruction: by turns, two
-/// from a and two from b.
-template <std::size_t Half, std::size_t... Lane>
-PARZEN_INLINE Indices interleaved_words(Vec a, Vec b, std::index_sequence<Lane...> /*lanes*/) {
-  using Floats = float __attribute__((vector_size(lanes * 8)));
-  return (Indices)__builtin_shufflevector((Floats)a, (Floats)b,
-                                          (Lane / 4 * 4 + Lane % 2 * 2 + Lane % 4 / 2 * 2 * lanes + Half)...);
-}
-
-/// Puts interleaved words in order: a's, then b's.
-template <std::size_t... Pair>
-PARZEN_INLINE Indices in_order(Indices words, std::index_sequence<Pair...> /*pairs*/) {
-  return (Indices)__builtin_shufflevector((Bits)words, (Bits)words, (2 * Pair % lanes + 2 * Pair / lanes)...);
-}
-
-/// Puts in order what two rounds of interleaving leave of a table of two columns: each quarter of its rows by turns.
-template <std::size_t... Row>
-PARZEN_INLINE Indices pairs_in_order(Indices words, std::index_sequence<Row...> /*rows*/) {
-  return __builtin_shufflevector(words, words, (Row % (lanes / 2) * 4 + Row / (lanes / 2))...);
-}
-
-/// The cells of 2 * lanes rows, in interleaved order.
-struct CellKeys {
-  Indices key;
-  Indices outside;
-};
-
-/// The extremes that tell whether any position so far was near an edge, or not finite.
-struct EdgeDoubts {
-  Indices least_fraction;
-  Indices largest;
-};
-
-/// The bins of two vectors of positions, interleaved. Any outside are at least the number of bins.
-PARZEN_INLINE Indices whole_parts(Vec a, Vec b, EdgeDoubts& doubts) {
-  constexpr auto each_word = std::make_index_sequence<2 * lanes>{};
-  constexpr std::uint32_t shift_word = 0x41300000;
-  const Indices high = interleaved_words<1>(a, b, each_word);
-  doubts.least_fraction = lesser(doubts.least_fraction, interleaved_words<0>(a, b, each_word));
-  doubts.largest = greater(doubts.largest, high + high);  // doubling drops the sign
-  return high - shift_word;
-}
-
-template <bool First>
-PARZEN_INLINE void include_bins(Indices bins, std::uint32_t count, CellKeys& cells) {
-  if constexpr (First) {
-    cells = {lesser(bins, Indices{} + count), Indices{}};
-  } else {
-    cells = {cells.key * count + bins, cells.outside | (Indices)(bins >= count)};
-  }
-}
-
-template <bool First>
-PARZEN_INLINE void include_axis(const EvenBins& even, Vec a, Vec b, CellKeys& cells, EdgeDoubts& doubts) {
-  a = (a - even.low) * even.scale + even.shift;
-  b = (b - even.low) * even.scale + even.shift;
-  include_bins<First>(whole_parts(a, b, doubts), even.count, cells);
-}
-
-template <std::size_t... Lane>
-PARZEN_INLINE Vec alternating(double even, double odd, std::index_sequence<Lane...> /*lanes*/) {
-  return Vec{(Lane % 2 == 0 ? even : odd)...};
-}
-
-/// Includes both columns of a packed table of two, which are read as they lie and parted only as bins.
+/// Converts the whole vectors among `count` numbers, and returns how many numbers that is. It fetches as many bytes
+/// from `upcoming`.
 template <class T>
-PARZEN_INLINE void include_packed(const EvenColumn* columns, std::size_t row, CellKeys& cells, EdgeDoubts& doubts) {
-  constexpr auto each_lane = std::make_index_sequence<lanes>{};
-  constexpr auto each_word = std::make_index_sequence<2 * lanes>{};
-  constexpr std::size_t part_bytes = lanes * sizeof(T);
-  const EvenBins& x = columns[0].bins;
-  const EvenBins& y = columns[1].bins;
-  const char* first = columns[0].values + row * 2 * sizeof(T);
-  for (std::size_t byte = 0; byte < 4 * part_bytes; byte += 64) {
-    prefetch_address(reinterpret_cast<std::uintptr_t>(first) + bin_block * 2 * sizeof(T) + byte);
+inline std::size_t convert_floats(Tag /*isa*/, const char* from, std::ptrdiff_t stride, std::size_t count,
+                                  std::uintptr_t upcoming, double* to) {
+  const std::size_t whole = count / lanes * lanes;
+  for (std::size_t i = 0; i < whole; i += lanes) {
+    prefetch_address(upcoming + i * sizeof(T));
+    const char* first = from + static_cast<std::ptrdiff_t>(i) * stride;
+    store(to + i, stride == sizeof(T) ? load_numbers<T>(first, sizeof(T), std::make_index_sequence<lanes>{})
+                                      : load_numbers<T>(first, stride, std::make_index_sequence<lanes>{}));
   }
-  Vec parts[4];  // NOLINT(*-avoid-c-arrays): std::array would drop the vector's attributes
-#pragma GCC unroll 4
-  for (std::size_t k = 0; k < 4; ++k) {
-    parts[k] = (load_numbers<T>(first + k * part_bytes, sizeof(T), each_lane) - alternating(x.low, y.low, each_lane)) *
-                   alternating(x.scale, y.scale, each_lane) +
-               alternating(x.shift, y.shift, each_lane);
-  }
-  const auto a = (Vec)whole_parts(parts[0], parts[1], doubts);
-  const auto b = (Vec)whole_parts(parts[2], parts[3], doubts);
-  include_bins<true>(interleaved_words<0>(a, b, each_word), x.count, cells);
-  include_bins<false>(interleaved_words<1>(a, b, each_word), y.count, cells);
-}
-
-/// Includes the column at `column`, and if `Width` is 2, the one beside it too.
-template <class T, std::size_t Width, bool First>
-PARZEN_INLINE void include_columns(const EvenColumn* column, std::size_t row, std::ptrdiff_t stride, CellKeys& cells,
-                                   EdgeDoubts& doubts) {
-  constexpr auto each_lane = std::make_index_sequence<lanes>{};
-  constexpr std::size_t step_bytes = 2 * lanes * sizeof(T);
-  const char* first = column->values + static_cast<std::ptrdiff_t>(row) * stride;
-  const char* second = first + static_cast<std::ptrdiff_t>(lanes) * stride;
-  const std::uintptr_t upcoming = reinterpret_cast<std::uintptr_t>(first) + column->ahead + column->place * step_bytes;
-  for (std::size_t byte = 0; byte < Width * step_bytes; byte += 64) prefetch_address(upcoming + byte);
-  if constexpr (Width == 1) {
-    include_axis<First>(column->bins, load_numbers<T>(first, stride, each_lane),
-                        load_numbers<T>(second, stride, each_lane), cells, doubts);
-  } else {
-    Vec a_left, a_right, b_left, b_right;  // NOLINT(readability-isolate-declaration)
-    load_two_columns(first, stride, a_left, a_right);
-    load_two_columns(second, stride, b_left, b_right);
-    include_axis<First>(column[0].bins, a_left, b_left, cells, doubts);
-    include_axis<false>(column[1].bins, a_right, b_right, cells, doubts);
-  }
-}
-
-template <class T, EvenLayout Layout, class Earlier>
-inline bool locate_even_as(const EvenColumns& table, std::size_t begin, std::size_t count, std::uint32_t* keys,
-                           const Earlier& scatter) {
-  constexpr std::uint32_t infinity_word = 0x7FF00000;
-  constexpr std::size_t width = Layout == EvenLayout::pairs || (Layout == EvenLayout::rows && sizeof(T) == 8) ? 2 : 1;
-  const Earlier earlier = scatter;  // local copies, which no store below can alias
-  std::array<EvenColumn, width> leading;
-  std::copy_n(table.columns, width, leading.begin());
-  const EvenColumn* const rest = table.columns + width;
-  const EvenColumn* const end = table.columns + table.dims;
-  const std::ptrdiff_t stride = Layout == EvenLayout::columns ? static_cast<std::ptrdiff_t>(sizeof(T)) : table.stride;
-  const Indices outside = Indices{} + table.cells;
-  EdgeDoubts doubts{~Indices{}, Indices{}};
-  for (std::size_t i = 0; i < count; i += 2 * lanes) {
-    CellKeys cells;
-    if constexpr (Layout == EvenLayout::pairs) {
-      include_packed<T>(leading.data(), begin + i, cells, doubts);
-    } else {
-      include_columns<T, width, true>(leading.data(), begin + i, stride, cells, doubts);
-    }
-    if constexpr (Layout == EvenLayout::columns || Layout == EvenLayout::rows) {
-      const EvenColumn* column = rest;
-      for (; end - column >= static_cast<std::ptrdiff_t>(width); column += width) {
-        include_columns<T, width, false>(column, begin + i, stride, cells, doubts);
-      }
-      if (width == 2 && column != end) include_columns<T, 1, false>(column, begin + i, stride, cells, doubts);
-    }
-    const Indices key = lesser(cells.key | cells.outside, outside);
-    store(keys + i, Layout == EvenLayout::pairs ? pairs_in_order(key, std::make_index_sequence<2 * lanes>{})
-                                                : in_order(key, std::make_index_sequence<lanes>{}));
-    earlier.template add<2 * lanes>(i);
-  }
-  const Bits doubtful = (Bits)((doubts.least_fraction <= 2 * table.margin) | (doubts.largest >= 2 * infinity_word));
-  std::uint64_t any = 0;
-  for (std::size_t lane = 0; lane < lanes; ++lane) any |= doubtful[lane];
-  return any == 0;
-}
-
-/// Writes the row-major cell of `count` rows, a multiple of bin_step, or `table.cells` for those outside. Returns
-/// false, with `keys` unusable, if any number is not finite or too near an edge to tell.
-/// Meanwhile it runs `scatter` on as many earlier rows: reading, arithmetic and counting then all overlap.
-/// A table that is not contiguous columns must have the layout `Other`.
-template <EvenLayout Other, class Earlier>
-inline bool locate_even(Tag /*isa*/, const EvenColumns& table, std::size_t begin, std::size_t count,
-                        std::uint32_t* keys, const Earlier& scatter) {
-  const bool is_double = table.item_size == sizeof(double);
-  if (table.stride == static_cast<std::ptrdiff_t>(table.item_size)) {
-    return is_double ? locate_even_as<double, EvenLayout::columns>(table, begin, count, keys, scatter)
-                     : locate_even_as<float, EvenLayout::columns>(table, begin, count, keys, scatter);
-  }
-  if constexpr (Other == EvenLayout::rows) {
-    if (table.dims == 2 && table.stride == 2 * static_cast<std::ptrdiff_t>(table.item_size)) {
-      return is_double ? locate_even_as<double, EvenLayout::pairs>(table, begin, count, keys, scatter)
-                       : locate_even_as<float, EvenLayout::pairs>(table, begin, count, keys, scatter);
-    }
-  }
-  return is_double ? locate_even_as<double, Other>(table, begin, count, keys, scatter)
-                   : locate_even_as<float, Other>(table, begin, count, keys, scatter);
+  return whole;
 }
 
 /// Writes map(x) for each x, and returns whether all are finite. `count` is a multiple of bin_step.
 inline bool map_to_slots(Tag /*isa*/, SlotMap map, const double* x, std::size_t count, std::uint32_t* slots) {
   Bits not_finite{};
   for (std::size_t i = 0; i < count; i += lanes) {
+    prefetch_address(reinterpret_cast<std::uintptr_t>(x + i) + bin_block * sizeof(double));
     const Vec value = load(x + i);
-    not_finite |= (Bits)abs(value * 0);
+    not_finite |= (Bits)(value * 0);
     const Vec position = (min(max(value, splat(map.low)), splat(map.high)) - map.origin) * map.scale;
     store(slots + i, __builtin_convertvector(position, HalfIndices));
   }
