@@ -150,6 +150,10 @@ def _ends(span: Any) -> tuple[float | None, float | None]:
     return _number(low, "range"), _number(high, "range")
 
 
+def _is_listed(span: Any, dims: int) -> bool:
+    return type(span) in _PLAIN_SEQUENCES and len(span) == dims and type(span[0]) in _PLAIN_SEQUENCES
+
+
 def _choice(bins: Any, width: Any, origin: Any) -> Any:
     if width is not None:
         if not (bins is None or (isinstance(bins, str) and bins == "auto")):
@@ -157,6 +161,8 @@ def _choice(bins: Any, width: Any, origin: Any) -> Any:
         return _number(width, "width"), _number(origin, "origin")
     if origin is not None:
         raise ValueError("origin places bins of a given width; pass width for that axis too")
+    if type(bins) is int and 0 < bins < _PAST_ANY_LIMIT:
+        return bins
     if bins is None or isinstance(bins, str):
         return "auto" if bins is None else str(bins)
     if _is_single(bins):
@@ -172,18 +178,23 @@ def _choice(bins: Any, width: Any, origin: Any) -> Any:
 
 def as_bins(bins: Any, span: Any, width: Any, origin: Any, dims: int, names: Names) -> list[AxisBins]:
     """(choice, low, high) for each axis, or one for all. The core checks the values."""
-    if type(bins) is int and 0 < bins < _PAST_ANY_LIMIT and width is None and origin is None:
+    if width is None and origin is None:
         # The commonest calls, on which the general case would spend longer than the core on a thousand rows.
-        if span is None:
-            return [(bins, None, None)]
-        if type(span) in _PLAIN_SEQUENCES and len(span) == 2:
-            low, high = span
-            if type(low) is type(high) is float or (type(low) is type(high) is int and -(2**29) < low < high < 2**29):
-                return [(bins, low, high)]
-            if type(low) in _PLAIN_NUMBERS:
-                return [(bins, _number(low, "range"), _number(high, "range"))]
-        if type(span) in _PLAIN_SEQUENCES and len(span) == dims and type(span[0]) in _PLAIN_SEQUENCES:
-            return [(bins, *_ends(pair)) for pair in span]
+        if type(bins) is int and 0 < bins < _PAST_ANY_LIMIT:
+            if span is None:
+                return [(bins, None, None)]
+            if type(span) in _PLAIN_SEQUENCES and len(span) == 2:
+                low, high = span
+                if type(low) is type(high) is float or (
+                    type(low) is type(high) is int and -(2**29) < low < high < 2**29
+                ):
+                    return [(bins, low, high)]
+                if type(low) in _PLAIN_NUMBERS:
+                    return [(bins, *_ends(span))]
+            if _is_listed(span, dims):
+                return [(bins, *_ends(pair)) for pair in span]
+        elif type(bins) in _PLAIN_SEQUENCES and len(bins) == dims and _is_listed(span, dims):
+            return [(_choice(own, None, None), *_ends(pair)) for own, pair in zip(bins, span, strict=True)]
     columns = (
         _per_axis(bins, dims, names, "bins", lambda edges: dims == 1 and len(edges) != 1),
         _per_axis(width, dims, names, "width", _is_single),

@@ -67,7 +67,7 @@ class BinAxis {
     const double low = edges_.front();
     const double scale = size() / (edges_.back() - low);
     if (size() + 1 >= fixed_point_shift || !std::isnormal(scale)) return;
-    std::uint64_t worst = 0;  // the bits of positive doubles order as they do, and this loop vectorises
+    std::uint64_t worst = 0;  // the bits of positive doubles order as they do
     for (std::int32_t k = 0; k <= static_cast<std::int32_t>(size()); ++k) {
       const double error = (edges_[static_cast<std::size_t>(k)] - low) * scale - k;
       worst = std::max(worst, std::bit_cast<std::uint64_t>(std::abs(error)));
@@ -82,12 +82,14 @@ class BinAxis {
     if (!is_even()) return false;
     const double low = edges_.front();
     for (const double step : {(edges_.back() - low) / size(), width(0)}) {
-      bool fits = true;
+      std::uint64_t misfits = 0;
       for (std::int32_t k = 0; k < static_cast<std::int32_t>(size()); ++k) {
-        fits &= std::max(k * step, 0.0) + low == edges_[static_cast<std::size_t>(k)];  // as locate_spaced has it
+        const double edge = std::max(k * step, 0.0) + low;  // as locate_spaced has it
+        misfits |= std::bit_cast<std::uint64_t>(std::abs(edge - edges_[static_cast<std::size_t>(k)]));
       }
-      if (fits) spaced_ = {low, edges_.back(), even_.scale, step, static_cast<double>(size())};
-      if (fits) return true;
+      if (misfits != 0) continue;
+      spaced_ = {low, edges_.back(), even_.scale, step, static_cast<double>(size())};
+      return true;
     }
     return false;
   }

@@ -41,6 +41,7 @@ inline BinEdges divided(double low, double high, std::size_t count) {
   const auto bins = static_cast<double>(count);
   const double step = distance_in(high, low, bins);
   BinEdges edges = progression(low, step, 0, count);
+  edges.front() = low;
   edges.back() = high;
   if (!std::isnormal(step) && !are_valid_edges(edges)) {  // a subnormal step has too few digits to multiply
     for (std::size_t k = 1; k < count; ++k) edges[k] = low + static_cast<double>(k) / bins * (high - low);

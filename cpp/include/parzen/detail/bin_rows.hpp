@@ -152,9 +152,12 @@ struct MassBlock {
   Mass weigh(std::size_t count) {
     masses = weights != nullptr ? weights : repeats;
     if (weights != nullptr && repeats == nullptr) {
-      const BlockSums sums = block_sums(weights, count);
-      const bool is_plain = sums.low >= 0 && sums.squares > 1e-200 && sums.squares < 1e200;
-      if (is_plain) return {sums.sum, 1, sums.squares, static_cast<double>(count)};
+      const auto [sum, squares] = dispatch([&](auto isa) {
+        if (count == bin_block) return sum_weights(isa, weights);
+        const BlockSums sums = sum_block(isa, weights, count);
+        return std::pair(sums.sum, sums.low < 0 ? -1 : sums.squares);
+      });
+      if (squares > 1e-200 && squares < 1e200) return {sum, 1, squares, static_cast<double>(count)};
     }
     return weigh_with_care(count);
   }

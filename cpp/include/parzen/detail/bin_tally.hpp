@@ -31,8 +31,9 @@ class Counters {
   bool is_unused() const { return counts_.empty(); }
 
   Scatter<Count> scatter(const std::uint32_t* keys, const double* masses) {
-    Count* const first = counts_.data();
-    return {{first, first + copy_stride_, first + 2 * copy_stride_, first + 3 * copy_stride_}, keys, masses};
+    Scatter<Count> result{{}, keys, masses};
+    for (std::size_t copy = 0; copy < copies; ++copy) result.copies[copy] = counts_.data() + copy * copy_stride_;
+    return result;
   }
 
   /// Adds the copies into the first.
@@ -45,7 +46,7 @@ class Counters {
   Buffer<Count>& counts() { return counts_; }
 
  private:
-  static constexpr std::size_t copies = 4;
+  static constexpr std::size_t copies = Scatter<Count>::copy_count;
   std::size_t copy_stride_ = 0;
   Buffer<Count> counts_;
 };

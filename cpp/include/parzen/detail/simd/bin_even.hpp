@@ -45,10 +45,11 @@ struct EvenColumns {
   std::uint32_t margin;  ///< The largest of the columns'.
 };
 
-/// Adds 1 (whole counts) or masses[i] to the counter keys[i], using four copies of the counters by turns.
+/// Adds 1 (whole counts) or masses[i] to the counter keys[i], using copies of the counters by turns.
 template <class Count>
 struct Scatter {
-  std::array<Count*, 4> copies;
+  static constexpr std::size_t copy_count = 16 / sizeof(Count);
+  std::array<Count*, copy_count> copies;
   const std::uint32_t* keys;
   const double* masses;
 
@@ -59,7 +60,8 @@ struct Scatter {
     }
 #pragma GCC unroll 16
     for (std::size_t j = 0; j < Rows; ++j) {
-      copies[j % 4][keys[first + j]] += std::is_integral_v<Count> ? Count{1} : static_cast<Count>(masses[first + j]);
+      copies[j % copy_count][keys[first + j]] +=
+          std::is_integral_v<Count> ? Count{1} : static_cast<Count>(masses[first + j]);
     }
   }
 };

@@ -89,3 +89,22 @@ inline BlockSums sum_block(Tag /*isa*/, const double* x, std::size_t count) {
   }
   return sums;
 }
+
+/// The sum and the sum of squares of a whole block of weights. The latter is -1 if any has a minus sign.
+inline std::pair<double, double> sum_weights(Tag /*isa*/, const double* x) {
+  Bits signs{};
+  Vec sum{};
+  Vec squares{};
+  for (std::size_t i = 0; i < bin_block; i += 4 * lanes) {
+    const Vec a = load(x + i);
+    const Vec b = load(x + i + lanes);
+    const Vec c = load(x + i + 2 * lanes);
+    const Vec d = load(x + i + 3 * lanes);
+    signs |= (Bits)a | (Bits)b | (Bits)c | (Bits)d;
+    sum += (a + b) + (c + d);
+    squares += a * a + b * b + c * c + d * d;
+  }
+  std::uint64_t any = 0;
+  for (std::size_t lane = 0; lane < lanes; ++lane) any |= signs[lane];
+  return {sum_lanes(sum), any >> 63 != 0 ? -1 : sum_lanes(squares)};
+}
