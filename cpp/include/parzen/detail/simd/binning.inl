@@ -22,7 +22,7 @@ inline bool locate_spaced(Tag /*isa*/, const SpacedBins& spaced, const double* x
     const Vec nearest = (min((value - low) * scale, splat(outside - 1)) + integer_shift) - integer_shift;
     const Vec edge = max(nearest * step, Vec{}) + low;  // max also keeps the product and the sum from fusing
     const Vec bin = nearest - (Vec)((Bits)(value < edge) & (Bits)splat(1));
-    store(bins + i, __builtin_convertvector((value >= low) & (value <= high) ? bin : splat(outside), HalfIndices));
+    store(bins + i, __builtin_convertvector(((value >= low) & (value <= high)) ? bin : splat(outside), HalfIndices));
   }
   return sum_lanes((Vec)not_finite) == 0;
 }
