@@ -12,14 +12,25 @@ import parzen
 def bounds():
     table = Table("One limited axis of uniform data, target 2x", "n = m", "d", "h", "axis", "plain", "limited", "ratio")
     rng = np.random.default_rng(0)
-    for n, d, h in [(1000, 1, 0.05), (10**6, 1, 0.01), (10**6, 1, 0.05), (10**5, 2, 0.03), (5000, 4, 0.1), (5000, 16, 0.2)]:
+    for n, d, h in [
+        (1000, 1, 0.05),
+        (10**6, 1, 0.01),
+        (10**6, 1, 0.05),
+        (10**5, 2, 0.03),
+        (5000, 4, 0.1),
+        (5000, 16, 0.2),
+    ]:
         data, points = rng.random((2, n, d))
 
         def evaluate(data=data, points=points, h=h, **domain):
             return best_time(lambda: parzen.KDE(data, h, **domain).pdf(points), 0.15)[0]
 
         plain = evaluate()
-        for name, domain in [("low bound", {"bounds": {0: (0, None)}}), ("bounds", {"bounds": {0: (0, 1)}}), ("periodic", {"periodic": {0: (0, 1)}})]:
+        for name, domain in [
+            ("low bound", {"bounds": {0: (0, None)}}),
+            ("bounds", {"bounds": {0: (0, 1)}}),
+            ("periodic", {"periodic": {0: (0, 1)}}),
+        ]:
             limited = evaluate(**domain)
             table.row(n, d, h, name, duration(plain), duration(limited), f"{limited / plain:.2f}")
 
@@ -64,7 +75,7 @@ def sample():
                 return parzen.KDE(data, matrix, weights=weights).sample(draws, rng)
 
             (peer, theirs), (own, ours) = best_time(by_scipy, 0.1), best_time(by_parzen, 0.1)
-            assert stats.ks_2samp(ours[:10**4, -1], theirs[:10**4, -1]).pvalue > 1e-4
+            assert stats.ks_2samp(ours[: 10**4, -1], theirs[: 10**4, -1]).pvalue > 1e-4
             table.row(n, d, draws, weights is not None, duration(peer), duration(own), f"{peer / own:.1f}x")
 
 

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "parzen/detail/axis_sweep.hpp"
 #include "parzen/detail/images.hpp"
 
 namespace parzen::detail {
@@ -28,7 +29,9 @@ class ImageSum {
   void evaluate(Queries queries, std::span<double> logs, double log_floor) const {
     Buffer<double> moved;
     queries.points = within_domain(queries.points, moved);
+    log_floor -= 3 * std::numbers::ln2;  // each pass may spend it again
     mixture_.add(queries, {logs, 0, log_floor});
+    if (images_.axes().size() == 1) return AxisSweep(mixture_, images_, queries, log_floor, log_share_).add(logs);
     const std::size_t chunk = std::max<std::size_t>(256, ceil_div(logs.size(), 32));
     std::vector<Part> parts(ceil_div(logs.size(), chunk));
     for (std::size_t i = 0; i < parts.size(); ++i) {
@@ -127,7 +130,7 @@ class ImageSum {
         if (images > most[task]) most[task] = images;
       }
     });
-    const double image_floor = log_floor - std::log(2.0 * *std::max_element(most.begin(), most.end()));
+    const double image_floor = log_floor - std::log(std::max(1.0, *std::max_element(most.begin(), most.end()) / 7.0));
     mixture_.add({{points.data(), size, d}, left_out, logs.size()}, {totals, 0, image_floor});
     parallel_for(parts.size(), 15 * static_cast<double>(size), [&](std::size_t task, std::size_t) {
       std::size_t at = parts[task].offset;

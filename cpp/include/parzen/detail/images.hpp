@@ -24,6 +24,13 @@ namespace parzen::detail {
 /// A table bounds the density that all the images beyond a gap can add together.
 class Images {
  public:
+  struct Axis {
+    Extent extent;
+    std::size_t index;
+    double first, last;  ///< Of the centres.
+    double unit;         ///< Turns a length into a gap.
+  };
+
   Images(const Mixture& mixture, const Domain& domain) {
     const Geometry& widest = mixture.layers().back().sum.geometry();
     shape_ = widest.kernel().shape();
@@ -43,6 +50,29 @@ class Images {
     }
     if (shape_ != Shape::gaussian || !widest.bandwidth().is_diagonal()) log_least_ = -infinity;
     tabulate(widest.kernel(), widest.dims());
+  }
+
+  const std::vector<Axis>& axes() const { return axes_; }
+  /// log of what turns a profile's value into a density.
+  double log_peak() const { return log_peak_; }
+  double log_least() const { return log_least_; }
+
+  /// log of a bound on the profile summed over the images with at least this squared gap.
+  /// Past the table's end, the logarithm of a Gaussian's falls as gap^2 and that of an exponential's as gap.
+  double log_tail(double gap2) const {
+    const auto last = static_cast<std::int64_t>(tails_.size()) - 1;
+    const double tail =
+        tails_[static_cast<std::size_t>(std::clamp<std::int64_t>(rung_of(gap2) - first_rung_, 0, last))];
+    const double excess = std::max(gap2 * per_end2_, 1.0);
+    return tail * (shape_ == Shape::exponential ? std::sqrt(excess) : excess);
+  }
+
+  /// A gap from which on log_tail is at most `level`.
+  double reach(double level) const {
+    const auto rung = std::partition_point(tails_.begin(), tails_.end(), [&](double tail) { return tail > level; });
+    if (rung != tails_.end()) return std::sqrt(gap2_of(first_rung_ + (rung - tails_.begin())));
+    const double excess = level / tails_.back();
+    return (shape_ == Shape::exponential ? excess : std::sqrt(excess)) / std::sqrt(per_end2_);
   }
 
   /// A quick test, for a point in the domain: false where its images add less than exp(log_error) in all.
@@ -66,13 +96,6 @@ class Images {
   }
 
  private:
-  struct Axis {
-    Extent extent;
-    std::size_t index;
-    double first, last;  ///< Of the centres.
-    double unit;         ///< Turns a length into a gap.
-  };
-
   struct Walk {
     double* point;
     double level, closed_level;
@@ -133,26 +156,26 @@ class Images {
   void tabulate(const Kernel& kernel, std::size_t dims) {
     const RadialProfile* custom = kernel.custom();
     const double scale = custom != nullptr ? custom->median_radius(dims) : 1;
-    const double end = std::min(kernel.support() * (1 + 1e-6), custom != nullptr ? scale * 0x1p70 : 0x1p9);
-    first_rung_ = rung_of(scale * scale / 16);
+    const double far = (shape_ == Shape::gaussian ? 14 : 256) * static_cast<double>(axes_.size());
+    const double end = std::min(kernel.support() * 1.1, custom != nullptr ? scale * 0x1p70 : far);
+    first_rung_ = rung_of(scale * scale / 2);
     tails_.resize(static_cast<std::size_t>(rung_of(end * end) - first_rung_ + 1));
     const auto gap_at = [&](std::size_t i) { return std::sqrt(gap2_of(first_rung_ + static_cast<std::int64_t>(i))); };
     for (std::size_t i = 1; i < tails_.size(); ++i) tails_[i] = gap_at(i) * (1 - 1e-6);
+    per_end2_ = 1 / std::pow(gap_at(tails_.size()), 2);
     log_profile(kernel, tails_);
-    double height = -infinity;  // a user's profile may rise again
+    if (custom != nullptr) {  // a user's profile may rise again, and may peak before the first rung
+      tails_.back() = -infinity;
+      tails_.front() = infinity;
+    }
+    double height = -infinity;
     double tail = -infinity;
+    double count = log_count(gap_at(tails_.size()));
     for (std::size_t i = tails_.size(); i-- > 0;) {
       height = std::max(height, tails_[i]);
-      tails_[i] = tail = log_add(tail, height + log_count(gap_at(i + 1)));
+      if (i % 8 == 0) count = log_count(gap_at(i + 1));
+      tails_[i] = tail = log_add(tail, height + count);
     }
-  }
-
-  /// log of a bound on the profile summed over the images with at least this squared gap.
-  double log_tail(double gap2) const {
-    const auto i = static_cast<std::size_t>(std::max<std::int64_t>(rung_of(gap2) - first_rung_, 0));
-    if (i < tails_.size()) return tails_[i];
-    if (shape_ == Shape::gaussian) return tails_.back() * (gap2 * 0x1p-18);
-    return shape_ == Shape::exponential ? tails_.back() * std::sqrt(gap2 * 0x1p-18) : -infinity;
   }
 
   std::vector<Axis> axes_;  ///< The closed ones first.
@@ -161,6 +184,7 @@ class Images {
   /// A product kernel has an image within one width on each closed axis, so its factor on those is at least this.
   double log_least_ = 0;
   std::int64_t first_rung_ = 0;
+  double per_end2_ = 0;
   std::vector<double> tails_;
 };
 
