@@ -59,7 +59,8 @@ class TestCounts:
         assert_array_equal(Histogram(rows, edges).counts, numpy_counts(rows, [edges]))
 
     @pytest.mark.parametrize(
-        "span", [(-LARGEST, LARGEST), (1e308, LARGEST), (0, 7e-323), (-1e-310, 3e-308), (1, 1 + 1e-14), (-1e308, 1e308)]
+        "span",
+        [(-LARGEST, LARGEST), (1e308, LARGEST), (0, 7e-323), (-1e-310, 3e-308), (1, 1 + 1e-14), (-5e-324, LARGEST)],
     )
     @pytest.mark.parametrize("bins", [1, 2, 9])
     def test_extreme_ranges(self, span, bins):
@@ -234,6 +235,8 @@ class TestManyDimensions:
     def test_dense_arrays_are_refused(self, name):
         with pytest.raises(ValueError, match=r"10\^20 cells.*occupied"):
             getattr(Histogram(np.eye(20), 10), name)
+        with pytest.raises(ValueError, match=r"64 axes.*occupied"):
+            getattr(Histogram(np.eye(70), 1), name)
 
 
 class TestShifts:

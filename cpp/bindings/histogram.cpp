@@ -90,7 +90,13 @@ py::tuple as_arrays(OccupiedCells cells) {
   return py::make_tuple(read_only_view<std::uint32_t>(held->bins, owner), read_only_view<double>(held->counts, owner));
 }
 
+void check_dense_axes(const Histogram& histogram) {
+  if (histogram.dims() <= 64) return;
+  throw py::value_error("a dense array has at most 64 axes; use occupied(), pdf() or marginal() instead");
+}
+
 Array per_cell(const Histogram& histogram, void (Histogram::*fill)(std::span<double>) const) {
+  check_dense_axes(histogram);
   Array values = new_array(histogram.cells());
   without_gil([&, out = as_output(values)] { (histogram.*fill)(out); });
   return values;
@@ -98,6 +104,7 @@ Array per_cell(const Histogram& histogram, void (Histogram::*fill)(std::span<dou
 
 py::array counts_of(py::handle self) {
   const auto& histogram = self.cast<const Histogram&>();
+  check_dense_axes(histogram);
   std::vector<Py_intptr_t> shape(histogram.dims());
   for (std::size_t axis = 0; axis < shape.size(); ++axis) shape[axis] = std::ssize(histogram.edges(axis)) - 1;
   if (const auto stored = histogram.stored_counts(); !stored.empty()) return read_only_view(stored.data(), shape, self);

@@ -132,7 +132,7 @@ class Histogram(FittedDensity):
             self._density = read_only(self._fit.density()).reshape(self.shape)
         return self._density
 
-    def occupied(self) -> tuple[NDArray[np.intp], Array]:
+    def occupied(self) -> tuple[NDArray[np.int32], Array]:
         """List the cells that hold any data, in row-major order. This works in any dimension.
 
         Returns
@@ -150,7 +150,7 @@ class Histogram(FittedDensity):
         ((20, 20), [9, 0, 0], 1.0)
         """
         bins, counts = self._fit.occupied()
-        return bins.reshape(-1, self.dims).astype(np.intp), counts
+        return bins.reshape(-1, self.dims).view(np.int32), counts
 
     def stderr(self, x: Any = None) -> Any:
         """The binomial standard error of the density: ``sqrt(pmf * (1 - pmf) / n) / volume``.

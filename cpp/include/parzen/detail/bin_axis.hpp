@@ -33,6 +33,7 @@ class BinAxis {
   explicit BinAxis(BinEdges edges) : edges_(std::move(edges)) {
     check_edges(edges_);
     measure_evenness();
+    Pacer().step(size());
     if (!find_spacing()) build_table();
   }
 
@@ -116,6 +117,7 @@ class BinAxis {
       pacer.step();
     }
     first_step_ = std::bit_floor(crowd);
+    pacer.step(size());
     limits_.reserve(edges_.size() + 2 * std::size_t{first_step_});
     limits_.assign(edges_.begin(), edges_.end());
     limits_.back() = std::nextafter(high, infinity);

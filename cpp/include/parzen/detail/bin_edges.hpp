@@ -31,6 +31,7 @@ inline BinEdges progression(double origin, double step, double first, std::size_
   for (std::int32_t k = 0; k <= static_cast<std::int32_t>(count); ++k) {
     edges[static_cast<std::size_t>(k)] = (first + k) * (halved ? step / 2 : step);
   }
+  Pacer().step(count);
   for (double& edge : edges) edge = halved ? (edge + origin / 2) * 2 : edge + origin;
   return edges;
 }
