@@ -1,0 +1,214 @@
+// The bandwidth of a regression, one per axis, by leave-one-out squared error.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+#include <numeric>
+#include <vector>
+
+#include "parzen/detail/descent.hpp"
+#include "parzen/regression.hpp"
+
+namespace parzen {
+namespace detail {
+
+/// The leave-one-out error of a regression on at most `limit` rows, with each output in its own standard deviations.
+class RegressionError {
+ public:
+  static constexpr double tolerance = 1e-5;
+
+  RegressionError(const Sample& whole, Points values, std::size_t limit)
+      : RegressionError(whole, values, spread_rows(whole.size(), limit)) {}
+
+  const Sample& sample() const { return sample_; }
+
+  /// The logarithm of the mean squared error.
+  double operator()(const Bandwidth& bandwidth, const Kernel& kernel) const {
+    const std::vector<double> means =
+        KernelRegression(sample_, values(), bandwidth, {.kernel = kernel, .rtol = tolerance}).loo_predict();
+    double error = least_error;
+    for (std::size_t row = 0; row < sample_.size(); ++row) {
+      for (std::size_t c = 0; c < count_; ++c) {
+        error += share(row, c) * std::pow(means[row * count_ + c] - values_[row * count_ + c], 2);
+      }
+    }
+    return std::log(error);
+  }
+
+  /// The same for the Gaussian kernel, with its slope in each log h.
+  double with_slopes(const Bandwidth& bandwidth, std::span<double> slopes) const {
+    const std::size_t d = sample_.dims();
+    const PairEngine pairs(sample_, bandwidth, {});
+    const Outputs outputs(sample_, values());
+    std::vector<RowIndex> rows(sample_.size());
+    std::iota(rows.begin(), rows.end(), RowIndex{0});
+    const Queries queries{sample_.points(), rows};
+    std::vector<std::vector<double>> parts(rows.size());  // a block's slopes and error, at its first row
+    pairs.for_each_block(Engine::tiles, queries, rows, tolerance, [&](QueryBlock& block) {
+      std::vector<double>& part = parts[block.id(0)];
+      part.resize(d + 1);
+      MeanSlopeRule rule(pairs.geometry(), outputs, queries, block, tolerance);
+      block.visit(rule);
+      const auto factor = [&](std::size_t slot, std::size_t c) {
+        const RowIndex row = block.id(slot);
+        const double residual = (rule.mean(slot, c) - outputs[row][c]) * outputs.unit(c);
+        part[d] += share(row, c) * residual * residual;
+        return 2 * share(row, c) * residual * outputs.unit(c);
+      };
+      rule.turn(block, factor, part);
+      block.visit(rule);
+    });
+    std::vector<double> total(d + 1);
+    for (const std::vector<double>& part : parts) {
+      for (std::size_t k = 0; k < part.size(); ++k) total[k] += part[k];
+    }
+    for (std::size_t k = 0; k < d; ++k) slopes[k] = total[k] / (total[d] + least_error);
+    return std::log(total[d] + least_error);
+  }
+
+ private:
+  /// Smaller errors are lost in the sums' own.
+  static constexpr double least_error = 1e-12;
+
+  RegressionError(const Sample& whole, Points given, const std::vector<RowIndex>& rows)
+      : sample_(whole.subset(rows)), count_(given.dims()) {
+    for (const RowIndex row : rows) {
+      values_.insert(values_.end(), given[whole.input_row(row)], given[whole.input_row(row) + 1]);
+    }
+    const Outputs mapped(sample_, values());
+    values_.assign(mapped[0], mapped[0] + values_.size());
+    const std::vector<double> deviations = moments(Sample(values(), sample_.masses())).deviation;
+    for (const double deviation : deviations) precisions_.push_back(deviation > 1e-100 ? std::pow(deviation, -2) : 0);
+  }
+
+  Points values() const { return Points(values_, count_); }
+  double share(std::size_t row, std::size_t c) const {
+    return sample_.mass(row) / sample_.total_mass() * precisions_[c];
+  }
+
+  Sample sample_;
+  std::size_t count_;
+  std::vector<double> values_, precisions_;
+};
+
+/// The search works on each axis's log h, which is infinite where the axis is constant.
+class RegressionSearch {
+ public:
+  RegressionSearch(const Sample& sample, Points outputs, const Kernel& kernel)
+      : sample_(sample), outputs_(outputs), kernel_(kernel), dims_(static_cast<double>(sample.dims())) {}
+
+  Bandwidth run() {
+    const double width = dims_ + static_cast<double>(outputs_.dims());
+    const RegressionError few(sample_, outputs_, rows_for(std::clamp(std::sqrt(2.5e8 / (10 + width)), 256.0, 2500.0)));
+    start_from_spreads(few.sample());
+    const double common = best_common_shift(few);
+    for (double& value : logs_) value += common;
+    if (sample_.dims() > 1) tune_axes(few, common);
+    if (few.sample().size() == sample_.size() && kernel_.shape() == Shape::gaussian) return bandwidth(0);
+
+    // The shape is settled. Its size is tuned for the kernel itself, on as many rows as a pass can afford.
+    double affordable = std::sqrt(1e9 / (10 + width)) / (kernel_.custom() != nullptr ? 5 : 1);
+    if (kernel_.shape() == Shape::gaussian && sample_.dims() <= 2) {
+      affordable = std::max(affordable, (sample_.dims() == 1 ? 2e5 : 5e4) / static_cast<double>(outputs_.dims()));
+    }
+    const RegressionError many(sample_, outputs_, std::max(few.sample().size(), rows_for(affordable)));
+    const double guess = narrowing(few.sample(), many.sample());
+    const double conversion = std::log(kernel_.equivalent_scale(sample_.dims()));
+    const auto error = [&](double shift) { return many(bandwidth(shift + conversion), kernel_); };
+    const double best = descend_line(error, {{guess, error(guess)}}, 0.3, 0.03);
+    return bandwidth(best + conversion + narrowing(many.sample(), sample_));
+  }
+
+ private:
+  /// The standard deviation of a weak prior on each log h, about their best common size. It keeps few rows in many
+  /// dimensions from fitting their noise, and an axis that does not matter at a finite bandwidth.
+  static constexpr double prior_deviation = 1;
+
+  static std::size_t rows_for(double count) { return static_cast<std::size_t>(count); }
+
+  Bandwidth bandwidth(double shift) const { return bandwidth(logs_, shift); }
+
+  static Bandwidth bandwidth(std::vector<double> logs, double shift) {
+    for (double& h : logs) h = std::clamp(std::exp(h + shift), Bandwidth::smallest, Bandwidth::largest);
+    return Bandwidth::diagonal(logs);
+  }
+
+  /// The change in log h that suits `larger`, counting the axes that are smoothed over less than their spread.
+  double narrowing(const Sample& smaller, const Sample& larger) const {
+    double axes = 0;
+    for (std::size_t k = 0; k < logs_.size(); ++k) axes += logs_[k] < log_spreads_[k] ? 1 : 0;
+    return std::log(smaller.effective_size() / larger.effective_size()) / (4 + axes);
+  }
+
+  void start_from_spreads(const Sample& few) {
+    const std::vector<double> deviations = moments(few).deviation;
+    for (std::size_t k = 0; k < sample_.dims(); ++k) {
+      const std::vector<double> ends = quantiles(few, k, std::array{0.05, 0.95});
+      const double robust = (ends[1] / 2 - ends[0] / 2) / 1.645;
+      double spread = robust > 0 ? std::min(deviations[k], 2 * robust) : deviations[k];
+      if (spread == 0) spread = sample_.high()[k] / 2 - sample_.low()[k] / 2;
+      log_spreads_.push_back(spread > 0 ? std::log(spread) : infinity);
+    }
+    logs_ = log_spreads_;
+  }
+
+  /// The best common size, among all from a nearly flat fit to one that follows the nearest row.
+  double best_common_shift(const RegressionError& few) const {
+    const auto error = [&](double shift) { return few(bandwidth(shift), {}); };
+    const double step = std::numbers::ln2;
+    const double narrowest = -std::log(static_cast<double>(few.sample().size())) / dims_ - 2 * step;
+    std::map<double, double> known;
+    for (int i = 3; i * step >= narrowest; --i) known[i * step] = error(i * step);
+    return descend_line(error, std::move(known), step, sample_.dims() == 1 ? 0.003 : 0.05);
+  }
+
+  void tune_axes(const RegressionError& few, double common) {
+    const std::vector<double> tuned = descend_from(few, 0);
+    // A nearly flat fit has no slope towards the few axes that matter, so a narrow start is tried too. That is apt to
+    // fit noise, and must gain more than its parameters would by chance.
+    const double shift = std::log(0.2 * std::sqrt(2 + dims_)) - common;
+    const std::vector<double> narrow = shift < -0.2 ? descend_from(few, shift) : tuned;
+    const double gain = narrow == tuned ? 0 : few(bandwidth(tuned, 0), {}) - few(bandwidth(narrow, 0), {});
+    logs_ = gain * few.sample().effective_size() / 2 > dims_ ? narrow : tuned;
+  }
+
+  std::vector<double> descend_from(const RegressionError& few, double shift) const {
+    // In units of log-likelihood, for Gaussian residuals.
+    const double weight = few.sample().effective_size() / 2;
+    const auto moved = [&](std::span<const double> moves) {
+      std::vector<double> logs = logs_;
+      for (std::size_t k = 0; k < logs.size(); ++k) logs[k] += shift + moves[k];
+      return logs;
+    };
+    const auto objective = [&](std::span<const double> moves, std::span<double> slopes) {
+      double value = weight * few.with_slopes(bandwidth(moved(moves), 0), slopes);
+      for (std::size_t k = 0; k < moves.size(); ++k) {
+        const double z = moves[k] / prior_deviation;
+        value += z * z / 2;
+        slopes[k] = weight * slopes[k] + z / prior_deviation;
+      }
+      return value;
+    };
+    return moved(descend(objective, sample_.dims(), 0.02, 40));
+  }
+
+  const Sample& sample_;
+  Points outputs_;
+  const Kernel& kernel_;
+  double dims_;
+  std::vector<double> log_spreads_, logs_;
+};
+
+}  // namespace detail
+
+/// The per-axis bandwidth with the least leave-one-out squared error, each output counted in its own standard
+/// deviations. It follows each column's units. A constant column gets Bandwidth::largest, and so is ignored.
+/// Large samples are searched on evenly spread subsets, so the cost is bounded.
+inline Bandwidth select_regression_bandwidth(const Sample& sample, Points outputs, const Kernel& kernel = {}) {
+  detail::Outputs::check(sample, outputs);
+  return detail::RegressionSearch(sample, outputs, kernel).run();
+}
+
+}  // namespace parzen
