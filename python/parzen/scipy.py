@@ -1,0 +1,168 @@
+"""A drop-in for `scipy.stats.gaussian_kde` whose sums run on parzen's core. It needs the extra ``scipy``."""
+
+from functools import partial
+from math import hypot
+from operator import pos
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._extras import require
+from ._inputs import Array, real_array
+
+_stats = require("scipy.stats", "scipy", "parzen.scipy")
+_linalg = require("scipy.linalg", "scipy", "parzen.scipy")
+_SciPyKDE: Any = _stats.gaussian_kde
+
+_GAUSSIAN = _core.Kernel.named("gaussian")
+_EVERYWHERE = _core.Domain([])
+_AUTOMATIC, _TILES = 0, 1
+
+__all__ = ["gaussian_kde"]
+
+
+class gaussian_kde(_SciPyKDE):  # type: ignore[misc]
+    """SciPy's Gaussian kernel estimate, with the same arguments, attributes and results, and faster sums.
+
+    SciPy's conventions hold: data and points are ``(d, n)``, and the bandwidth is a factor on the data's spread.
+
+    Parameters
+    ----------
+    dataset : array_like
+        ``(n,)`` or ``(d, n)``, one column per observation.
+    bw_method : str, float or callable, optional
+        ``"scott"`` (the default), ``"silverman"``, the factor itself, or a function of this object that returns it.
+    weights : array_like, optional
+        ``(n,)`` importance weights.
+
+    Attributes
+    ----------
+    rtol : float or None
+        The relative error allowed at every point; 0 is exact to rounding. With None, the default, a call is exact up to
+        10⁷ pairs of a point and an observation, and within 10⁻⁹ beyond (or n / 10¹⁵, for n above a million).
+
+    Examples
+    --------
+    >>> from parzen.scipy import gaussian_kde
+    >>> gaussian_kde([0.0, 1.0, 3.0])([1.0, 2.0]).round(4)
+    array([0.2149, 0.1842])
+    """
+
+    rtol: float | None = None
+
+    def evaluate(self, points: Any) -> Any:
+        """Evaluate the density at ``(d, m)`` points, or at one ``(d,)`` point.
+
+        Examples
+        --------
+        >>> from parzen.scipy import gaussian_kde
+        >>> gaussian_kde([0.0, 1.0, 3.0]).evaluate(1.0).round(4)
+        array([0.2149])
+        """
+        return self._at(points, logarithm=False)
+
+    __call__ = evaluate
+
+    def logpdf(self, x: Any) -> Any:
+        """Evaluate the log-density at ``(d, m)`` points, or at one ``(d,)`` point.
+
+        Examples
+        --------
+        >>> from parzen.scipy import gaussian_kde
+        >>> gaussian_kde([0.0, 1.0, 3.0]).logpdf(100.0).round(1)
+        array([-3131.1])
+        """
+        return self._at(x, logarithm=True)
+
+    def integrate_kde(self, other: Any) -> Any:
+        """Integrate the product of this estimate and another over the whole space.
+
+        Examples
+        --------
+        >>> from parzen.scipy import gaussian_kde
+        >>> kde = gaussian_kde([0.0, 1.0, 3.0])
+        >>> print(kde.integrate_kde(kde).round(4))
+        0.1577
+        """
+        if other.d != self.d:
+            raise ValueError(f"KDEs are not the same dimensionality: this has {self.d}, and the other {other.d}")
+        factor = np.linalg.cholesky(np.asarray(self.covariance + other.covariance, np.float64))
+        return (self._sum(other.dataset, factor, logarithm=False) * other.weights).sum()
+
+    def marginal(self, dimensions: Any) -> "gaussian_kde":
+        """Keep the given dimensions, and integrate the others out.
+
+        Examples
+        --------
+        >>> from parzen.scipy import gaussian_kde
+        >>> gaussian_kde([[0, 1, 3], [2, 0, 1]]).marginal(0).d
+        1
+        """
+        kept = super().marginal(np.array(dimensions))
+        result = gaussian_kde(kept.dataset, kept.factor, kept.weights)
+        result.rtol = self.rtol
+        return result
+
+    def set_bandwidth(self, bw_method: Any = None) -> None:
+        """Choose the bandwidth factor anew, by any `bw_method` that the constructor takes.
+
+        Examples
+        --------
+        >>> from parzen.scipy import gaussian_kde
+        >>> kde = gaussian_kde([0.0, 1.0, 3.0])
+        >>> kde.set_bandwidth(0.5)
+        >>> kde.factor
+        0.5
+        """
+        super().set_bandwidth(bw_method)
+        if bw_method is not None and not isinstance(bw_method, str):  # SciPy keeps a lambda, which cannot be pickled
+            self.covariance_factor = partial(bw_method, self) if callable(bw_method) else partial(pos, bw_method)
+
+    def _at(self, points: Any, logarithm: bool) -> Any:
+        columns = np.atleast_2d(real_array(points, "points"))
+        if columns.shape == (1, self.d):
+            columns = columns.T
+        if columns.ndim != 2 or len(columns) != self.d:
+            raise ValueError(
+                f"points have dimension {len(columns)}, dataset has dimension {self.d}; "
+                f"pass shape ({self.d}, m), one column per point, not {columns.shape}"
+            )
+        values = self._sum(columns, self.cho_cov, logarithm)
+        return values.astype(np.promote_types(self.covariance.dtype, columns.dtype), copy=False)
+
+    def _sum(self, columns: Any, factor: Array, logarithm: bool) -> Array:
+        """The estimate with the kernel's Cholesky factor given. Nothing is cached: callers may change any attribute."""
+        rows, points = (np.ascontiguousarray(each.T, np.float64) for each in (self.dataset, columns))
+        weights = np.ascontiguousarray(self.weights, np.float64)
+        is_even = len(weights) > 256 and weights.min() == weights.max()
+        rtol = self.rtol
+        if rtol is None:
+            rtol = 0.0 if len(rows) * len(points) <= 1e7 else max(1e-9, 1e-15 * len(rows))
+        log_det = 0.0
+        if _suits_core(factor):
+            bandwidth = _core.Bandwidth.full(factor.dot(factor.T))
+        else:
+            centre = rows.mean(axis=0)
+            rows, points = (_whitened(each - centre, factor) for each in (rows, points))
+            bandwidth, log_det = _core.Bandwidth.isotropic(1.0, self.d), np.log(np.abs(factor.diagonal())).sum()
+        sample = _core.Sample(rows, None if is_even else weights, None)
+        # A kernel this wide beside the data's own spread leaves a tree nothing to pass over.
+        engine = _TILES if self.d > 3 and self.factor > 0.4 else _AUTOMATIC
+        estimate = _core.Kde(sample, bandwidth, _GAUSSIAN, rtol, None, _EVERYWHERE, engine)
+        if not (logarithm or log_det):
+            return estimate.pdf(points, None)
+        logs = estimate.logpdf(points, None) - log_det
+        return logs if logarithm else np.exp(logs)
+
+
+def _suits_core(factor: Array) -> bool:
+    """Whether the core can find this factor again from its square, quickly and to rounding. SciPy allows any."""
+    return len(factor) <= 32 and all(
+        1e-140 < abs(row[axis]) < 1e140 and abs(row[axis]) > 0.03 * hypot(*row)
+        for axis, row in enumerate(factor.tolist())
+    )
+
+
+def _whitened(rows: Array, factor: Array) -> Array:
+    return np.ascontiguousarray(_linalg.solve_triangular(factor, rows.T, lower=True, check_finite=False).T)
