@@ -145,7 +145,7 @@ class Distribution:
             Strictly between 0 and 1.
         of : {"data", "estimate"}
             ``"data"`` takes quantiles of the leave-one-out densities. ``"estimate"`` encloses the share of the
-            estimate's own mass, to about 0.005; smoothing spreads that mass, so such contours hold more new data.
+            estimate's own mass, to about 0.005; how much new data that holds depends on the bandwidth.
 
         Returns
         -------

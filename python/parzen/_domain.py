@@ -30,6 +30,12 @@ def ranges_of(domain: _core.Domain, dims: int, *, periodic: bool) -> Ranges:
     }
 
 
+def describe(ranges: Ranges, names: Names, argument: str) -> list[str]:
+    """The argument as it stands in a repr, if there is anything to say."""
+    shown = [f"{names[axis] if names else axis!r}: ({low:.4g}, {high:.4g})" for axis, (low, high) in ranges.items()]
+    return [f"{argument}={{{', '.join(shown[:3] + ['...'] * (len(shown) > 3))}}}"] if shown else []
+
+
 def by_axis(values: Any, dims: int, names: Names, argument: str) -> dict[int, Any]:
     """A mapping whose keys are column names or indices, keyed by position instead."""
     result = {axis_index(axis, dims, names, argument): value for axis, value in values.items()}

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from ._inputs import Array, Names, as_generator, as_points, as_sample_size, axis_indices
 from ._pickling import Stored
+from ._plot import Plotted
 
 
 def read_only(array: Array) -> Array:
@@ -11,7 +12,7 @@ def read_only(array: Array) -> Array:
     return array
 
 
-class FittedDensity(Stored):
+class FittedDensity(Plotted, Stored):
     """An immutable density whose arithmetic is that of `_fit`, an object of the core."""
 
     _fit: Any

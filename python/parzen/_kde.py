@@ -5,16 +5,17 @@ from typing import Any, ClassVar, Self
 from . import _core
 from ._bandwidth import explicit_bandwidth, resolve_bandwidth
 from ._distribution import Distribution
-from ._domain import Ranges, by_axis, ranges_of
+from ._domain import Ranges, by_axis, describe, ranges_of
 from ._grid import Grid, evaluate_grid
 from ._inputs import Array, Names, as_real, axis_indices
 from ._kernels import KernelLike, as_kernel
 from ._observations import Observations
 from ._pickling import Stored
+from ._plot import Plotted
 from ._progress import as_progress, tracked
 
 
-class KDE(Distribution, Stored):
+class KDE(Distribution, Plotted, Stored):
     """A kernel density estimate, ``f(x) = 1 / (n det L) Σ K(L⁻¹ (x − xᵢ))`` with bandwidth matrix ``H = L Lᵀ``.
 
     The estimate is immutable, owns a copy of its data, and may be shared between threads.
@@ -271,9 +272,12 @@ class KDE(Distribution, Stored):
         shown = ", ".join(f"{value:.3g}" for value in h[:4]) + (", ..." if len(h) > 4 else "")
         kernel = self._kernel if isinstance(self._kernel, str) else getattr(self._kernel, "__name__", "custom")
         form = "" if self._bandwidth.is_diagonal else " (full matrix)"
-        return (
-            f"KDE(n={self._observations.core.count:.0f}, d={self.dims}, kernel={kernel!r}, bandwidth=[{shown}]{form})"
-        )
+        columns = f"names={self.names!r}" if self.names and self.dims <= 6 else f"d={self.dims}"
+        parts = [f"n={self._observations.core.count:.0f}", columns, f"kernel={kernel!r}", f"bandwidth=[{shown}]{form}"]
+        if self._observations.weights is not None:
+            parts.append(f"effective n={self._observations.core.effective_size:.1f}")
+        parts += describe(self.bounds, self.names, "bounds") + describe(self.periodic, self.names, "periodic")
+        return f"KDE({', '.join(parts + ([] if self._adaptation is None else ['adaptive']))})"
 
     def _state(self) -> dict[str, Any]:
         observations = self._observations

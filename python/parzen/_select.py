@@ -10,6 +10,7 @@ from ._inputs import Array, Names, as_count, as_real, real_array
 from ._kernels import KernelLike, as_kernel
 from ._observations import Observations
 from ._pickling import Stored
+from ._plot import plot_selection
 from ._progress import as_progress, tracked
 
 _SHAPES = ("isotropic", "diagonal", "full")
@@ -58,6 +59,17 @@ class Selection(Stored):
     def bandwidth_matrix(self) -> Array:
         """The ``(d, d)`` matrix H."""
         return self._bandwidth.matrix()
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the score against the bandwidth, with the choice marked, on `ax` or a new figure, and return the Axes.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> parzen.select_bandwidth([0.0, 1.0, 3.0], "loo").plot().get_xscale()
+        'log'
+        """
+        return plot_selection(self, ax)
 
     def __repr__(self) -> str:
         h = self.bandwidth

@@ -15,7 +15,7 @@
 
 namespace parzen {
 
-/// What a level holds a share of. Smoothing spreads an estimate out, so its own contours hold too much new data.
+/// What a level holds a share of. An estimate's own contours hold more or less new data, as its bandwidth has it.
 enum class ShareOf : unsigned char { data, estimate };
 
 namespace detail {
