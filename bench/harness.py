@@ -7,9 +7,9 @@ import numpy as np
 import parzen
 
 
-def best_time(call, budget=0.5):
+def best_time(call, budget=0.5, pause=0.15):
     """The shortest of the runs that fit in `budget` seconds (at least one), and the last result."""
-    time.sleep(0.15)  # lets the previous contender's thread pool stop spinning
+    time.sleep(pause)  # lets the previous contender's thread pool stop spinning
     best, deadline = np.inf, time.perf_counter() + budget
     while True:
         start = time.perf_counter()

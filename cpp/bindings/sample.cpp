@@ -28,8 +28,22 @@ Array bandwidth_matrix(const Bandwidth& bandwidth) {
   return matrix;
 }
 
+/// One thread cannot fill the memory bus, and the copy is a third of a large 1-D estimate's time.
+Array copy_array(const Array& values) {
+  Array copy(std::vector<py::ssize_t>(values.shape(), values.shape() + values.ndim()));
+  const std::span<const double> from = as_span(values);
+  const std::span<double> to = as_output(copy);
+  without_gil([&] {
+    detail::parallel_ranges(from.size(), 32768, 0.5, [&](std::size_t begin, std::size_t end) {
+      std::copy_n(&from[begin], end - begin, &to[begin]);
+    });
+  });
+  return copy;
+}
+
 void bind_sample(py::module_& module) {
   module.def("check_size", &check_size);
+  module.def("copy_array", &copy_array, py::arg("values").noconvert());
 
   py::class_<Sample>(module, "Sample")
       .def(py::init([](const Array& rows, const std::optional<Array>& weights, const std::optional<Array>& repeats) {

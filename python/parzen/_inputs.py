@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _core
+
 Array = NDArray[np.float64]
 Names = tuple[Hashable, ...] | None
 
@@ -88,13 +90,19 @@ def check_table_shape(shape: tuple[int, ...], argument: str) -> None:
         raise ValueError(f"{argument} is empty (shape {shape}); it needs at least one row and one column")
 
 
+def _private_copy(array: NDArray[Any]) -> Array:
+    if array.size > 100_000 and array.dtype == np.float64 and array.flags.c_contiguous and array.flags.aligned:
+        return _core.copy_array(array)
+    return np.array(array, np.float64, order="C")
+
+
 def as_data(data: Any, argument: str = "data") -> tuple[Array, Names]:
     """A private, read-only (n, d) copy of `data`, and its column names. The core checks that it is finite."""
     names = None if type(data) is np.ndarray else column_names(data)
     if names is not None and hasattr(data, "columns"):
         rows = _stack(frame_columns(data, names, argument))
     else:
-        rows = np.array(real_array(data, argument), np.float64, order="C")
+        rows = _private_copy(real_array(data, argument))
     check_table_shape(rows.shape, argument)
     rows.flags.writeable = False
     return rows.reshape(len(rows), -1), names

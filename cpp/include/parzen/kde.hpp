@@ -73,10 +73,14 @@ class Kde {
 
   /// The density at each point. Under the least normal double, 2.2e-308, the error is relative to that.
   void pdf(Points points, std::span<double> result, double log_floor = -detail::infinity) const {
-    logpdf(points, result, std::max(log_floor, std::log(std::numeric_limits<double>::min())));
-    detail::parallel_ranges(result.size(), 16384, 1, [&](std::size_t begin, std::size_t end) {
-      detail::dispatch([&](auto isa) { exponentiate(isa, &result[begin], end - begin); });
-    });
+    check_queries(points, result.size());
+    log_floor = std::max(log_floor, std::log(std::numeric_limits<double>::min()));
+    if (image_sum() == nullptr && mixture().layers().size() == 1) {
+      const detail::Layer& layer = mixture().layers().front();
+      return layer.sum.write_densities(points, {result, layer.log_factor, log_floor});
+    }
+    evaluate({points}, result, log_floor);
+    detail::exponentiate_totals(result);
   }
 
   /// For each row as given, the log-density there of the estimate without one copy of that row.
@@ -158,9 +162,7 @@ class Kde {
   }
 
   void evaluate(const detail::Queries& queries, std::span<double> logs, double log_floor) const {
-    detail::parallel_ranges(logs.size(), 65536, 0.5, [&](std::size_t begin, std::size_t end) {
-      std::fill_n(&logs[begin], end - begin, -detail::infinity);
-    });
+    detail::clear_totals(logs);
     if (image_sum() != nullptr) return image_sum()->evaluate(queries, logs, log_floor);
     mixture().add(queries, {logs, 0, log_floor});
   }

@@ -20,6 +20,7 @@ class DecayingSum {
   DecayingSum(Shape shape, double tolerance, double stretch = 1)
       : root_(shape == Shape::exponential),
         rate_(root_ ? std::sqrt(stretch) : stretch / 2),
+        inverse_rate_((1 + 1e-12) / rate_),
         degree_(tolerance >= 5e-7 ? 5 : (tolerance >= 3e-10 ? 7 : 10)) {}
 
   /// `nearest` is the least of the row. Terms that may cancel need `precisely`.
@@ -32,7 +33,7 @@ class DecayingSum {
       shift_ = t;
     }
     const int degree = precisely ? 10 : degree_;
- sum_ += root_ ? sum<true>(row, degree) : sum<false>(row, degree);
+    sum_ += root_ ? sum<true>(row, degree) : sum<false>(row, degree);
   }
 
   /// Whether `add` ignores `nearest`.
@@ -52,7 +53,7 @@ class DecayingSum {
 
   /// The squared distance beyond which the kernel is under exp(log_level), rounded up.
   double cutoff(double log_level) const {
-    const double t = std::max(-log_level / rate_, -1.0) * (1 + 1e-12);
+    const double t = std::max(-log_level * inverse_rate_, -1.0);
     return root_ ? t * std::abs(t) : t;
   }
 
@@ -70,6 +71,7 @@ class DecayingSum {
 
   bool root_ = false;
   double rate_ = 0;
+  double inverse_rate_ = 0;  ///< Rounded up.
   int degree_ = 0;
   double shift_ = infinity;
   double sum_ = 0;
@@ -83,7 +85,7 @@ class DecayRule final : public Rule {
   DecayRule(const Geometry& geometry, double tolerance, std::span<const double> log_floors)
       : log_share_(std::log(std::max(tolerance / 2, 1e-17) / geometry.sample().total_mass())) {
     takes_proxies = true;
- sums_.fill(DecayingSum(geometry.kernel().shape(), tolerance));
+    sums_.fill(DecayingSum(geometry.kernel().shape(), tolerance));
     for (std::size_t slot = 0; slot < log_floors.size(); ++slot) {
       cutoffs[slot] = sums_[slot].cutoff(log_floors[slot] + log_share_);
     }
@@ -96,7 +98,7 @@ class DecayRule final : public Rule {
     if (!sum.is_anchored() || credit_ > 0 || ++unchecked_ % 16 == 0) {
       nearest = dispatch([&](auto isa) { return row_minimum(isa, row.r2, row.size); });
       const bool negligible = nearest > cutoffs[slot] && !row.of_proxies;
-      credit_ = negligible ? std::min(credit_ + 8, 64) : std::max(credit_ - 1, 0);
+      credit_ = negligible ? std::min(credit_ + 3, 64) : std::max(credit_ - 1, 0);
       if (negligible) return;
     }
     sum.add(row, nearest, row.of_proxies);
@@ -118,7 +120,10 @@ inline double rim_cutoff(double support) { return support * support * (1 + 1e-6)
 /// Built-in kernels of bounded support, which are summed exactly.
 class CompactRule final : public Rule {
  public:
-  explicit CompactRule(Shape shape) : shape_(shape) { cutoffs.fill(rim_cutoff(1)); takes_proxies = true; }
+  explicit CompactRule(Shape shape) : shape_(shape) {
+    cutoffs.fill(rim_cutoff(1));
+    takes_proxies = true;
+  }
 
   void add(std::size_t slot, const Row& row) override {
     sums_[slot] += dispatch([&](auto isa) { return sum_compact(isa, shape_, row, 1); });

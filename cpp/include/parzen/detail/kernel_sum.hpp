@@ -17,7 +17,9 @@ namespace parzen::detail {
 class KernelSum {
  public:
   KernelSum(Sample sample, Bandwidth bandwidth, Kernel kernel, double tolerance, Engine engine = Engine::automatic)
-      : pairs_(std::move(sample), std::move(bandwidth), std::move(kernel), tolerance), tolerance_(tolerance), engine_(engine) {
+      : pairs_(std::move(sample), std::move(bandwidth), std::move(kernel), tolerance),
+        tolerance_(tolerance),
+        engine_(engine) {
     const bool allowed = engine == Engine::automatic || engine == Engine::lattice;
     if (allowed && LatticePlanner::applies(geometry(), tolerance))
       lattices_.emplace(pairs_, tolerance, engine == Engine::lattice);
@@ -28,24 +30,35 @@ class KernelSum {
 
   /// Adds the sum of mass * profile(r) over the sources to each query's total, with an error of at most the tolerance
   /// times the new total or the floor. A query that holds NaN gets NaN.
-  void add(const Queries& queries, const Totals& totals) const {
-    const std::size_t count = queries.points.size();
-    if (count == 0) return;
-    const double priced = std::max(assumed_queries, static_cast<double>(queries.priced_as));
-    const double multiplicity = std::max(1.0, priced / static_cast<double>(count));
-    std::optional<Buffer<RowIndex>> ids;
-    if (lattices_) ids = lattices_->add(queries, multiplicity, totals);
-    if (!ids) {
-      ids.emplace(count);
-      std::iota(ids->begin(), ids->end(), RowIndex{0});
-    }
-    keep_finite(queries.points, *ids, totals);
-    if (!ids->empty()) add_by_pairs(queries, *ids, multiplicity * static_cast<double>(ids->size()), totals);
+  void add(const Queries& queries, const Totals& totals) const { evaluate(queries, totals, Writing::add_logs); }
+
+  /// Writes the sums themselves, times the factor, over `totals.logs`. That spares a logarithm and an exponential.
+  void write_densities(Points points, const Totals& totals) const {
+    evaluate({points}, totals, Writing::new_densities);
   }
 
  private:
   /// A smaller call is priced as if it were this large: it is usually one of many, and they share what is built.
   static constexpr double assumed_queries = 256;
+
+  void evaluate(const Queries& queries, const Totals& totals, Writing writing) const {
+    const std::size_t count = queries.points.size();
+    if (count == 0) return;
+    const double priced = std::max(assumed_queries, static_cast<double>(queries.priced_as));
+    const double multiplicity = std::max(1.0, priced / static_cast<double>(count));
+    auto rest = lattices_ ? lattices_->add(queries, multiplicity, totals, writing) : std::nullopt;
+    Buffer<RowIndex> ids = rest ? std::move(rest->ids) : Buffer<RowIndex>(count);
+    if (!rest) std::iota(ids.begin(), ids.end(), RowIndex{0});
+    if (!rest && writing == Writing::new_densities) clear_totals(totals.logs);
+    keep_finite(queries.points, ids, totals);
+    if (!ids.empty()) add_by_pairs(queries, ids, multiplicity * static_cast<double>(ids.size()), totals);
+    if (writing == Writing::add_logs) return;
+    if (!rest) return exponentiate_totals(totals.logs);
+    parallel_ranges(rest->after_first.size(), 4096, 10, [&](std::size_t begin, std::size_t end) {
+      for (std::size_t i = begin; i < end; ++i)
+        totals.logs[rest->after_first[i]] = std::exp(totals.logs[rest->after_first[i]]);
+    });
+  }
 
   static void keep_finite(Points points, Buffer<RowIndex>& ids, const Totals& totals) {
     std::erase_if(ids, [&](RowIndex id) {

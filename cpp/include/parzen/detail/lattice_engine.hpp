@@ -18,9 +18,15 @@ class LatticeEngine {
   LatticeEngine(const PairEngine& pairs, double tolerance, bool forced)
       : pairs_(pairs), tolerance_(tolerance), forced_(forced) {}
 
-  /// Adds the sums that lattices can give, and returns the numbers of the other queries, or nothing if it took none.
-  /// Each query is priced as `multiplicity` of them.
-  std::optional<Buffer<RowIndex>> add(const Queries& queries, double multiplicity, const Totals& totals) const {
+  struct Remainder {
+    Buffer<RowIndex> after_first;  ///< The queries that the first lattice left, where it wrote new densities.
+    Buffer<RowIndex> ids;          ///< Those that all of them left.
+  };
+
+  /// Adds the sums that lattices can give. Returns nothing, and writes nothing, if no lattice is worth its cost.
+  /// `writing` applies to the first lattice. Each query is priced as `multiplicity` of them.
+  std::optional<Remainder> add(const Queries& queries, double multiplicity, const Totals& totals,
+                               Writing writing) const {
     const Sample& sample = pairs_.geometry().sample();
     const std::size_t d = sample.dims();
     // Down to a sum of this many typical sources, the first lattice is sure of it. Depth is dearer in more dimensions.
@@ -28,10 +34,10 @@ class LatticeEngine {
     const double usual = depth_for(std::log(faintest[d - 1] / static_cast<double>(sample.size())));
     const double deepest =
         std::min(40.0, depth_for(totals.log_floor - totals.log_factor - std::log(sample.total_mass())));
-    std::optional<Buffer<RowIndex>> rest;
+    std::optional<Remainder> rest;
     LatticeGoal last;
     for (const double depth : {usual, usual, d == 1 ? 40.0 : 16.0, 40.0}) {
-      const double count = multiplicity * static_cast<double>(rest ? rest->size() : queries.points.size());
+      const double count = multiplicity * static_cast<double>(rest ? rest->ids.size() : queries.points.size());
       if (count == 0) break;
       const LatticeGoal goal{std::min(depth, deepest), d < 3 || rest || deepest < usual,
                              std::exp2(2 * std::round(std::log2(count) / 2))};
@@ -40,9 +46,17 @@ class LatticeEngine {
       const double alternative = rest ? count * pairs_.far_query_cost() : pairs_.cheapest_cost(count);
       const bool must = forced_ && !rest;
       if (!must && alternative < 15e3 + static_cast<double>(sample.size())) break;
-      const std::shared_ptr<const Entry> entry = entry_for(goal);
+      const std::shared_ptr<const Entry> entry = rest ? entry_for(goal) : first_entry(goal, queries.points, count);
       if (entry->plan.patches.empty() || (!must && entry->plan.cost.total(count) > alternative)) break;
-      for (const Lattice& lattice : lattices(*entry)) rest = lattice.add(queries, rest ? &*rest : nullptr, totals);
+      if (rest && entry->plan.cost.build > alternative * served_share(entry->plan, queries.points, &rest->ids)) break;
+      for (const Lattice& lattice : lattices(*entry)) {
+        if (rest) {
+          rest->ids = lattice.add(queries, &rest->ids, totals, Writing::add_logs);
+          continue;
+        }
+        rest = Remainder{{}, lattice.add(queries, nullptr, totals, writing)};
+        if (writing == Writing::new_densities) rest->after_first = rest->ids;
+      }
     }
     return rest;
   }
@@ -58,9 +72,32 @@ class LatticeEngine {
   };
 
   /// The depth that serves sums down to exp(log_share) of the total mass, rounded up so that calls share lattices.
-  /// The bound needs a stencil's absolute error to fall beyond the depth, which it does from 4 on.
+
   static double depth_for(double log_share) {
-    return std::ceil(4 * std::sqrt(std::max(16.0, 2 * (std::log(2.4) - log_share)))) / 4;
+    return std::ceil(4 * std::sqrt(std::max(9.0, 2 * (std::log(2.4) - log_share)))) / 4;
+  }
+
+  /// The share of the listed points, or of all if `ids` is null, that lie in a plan's patches, judged from a few.
+  double served_share(const LatticePlan& plan, Points points, const Buffer<RowIndex>* ids) const {
+    const std::vector<RowIndex> probes = spread_rows(ids != nullptr ? ids->size() : points.size(), 64);
+    const auto is_served = [&](RowIndex i) {
+      return plan.serves(pairs_.geometry(), points[ids != nullptr ? (*ids)[i] : i]);
+    };
+    return static_cast<double>(std::count_if(probes.begin(), probes.end(), is_served)) /
+           static_cast<double>(probes.size());
+  }
+
+  /// Plans expect queries that are spread like the sources. Where many miss the patches, as a grid's nodes do,
+  /// one lattice over everything may be cheaper after all.
+  std::shared_ptr<const Entry> first_entry(LatticeGoal goal, Points points, double count) const {
+    std::shared_ptr<const Entry> entry = entry_for(goal);
+    if (entry->plan.patches.empty() || entry->plan.covers_everything()) return entry;
+    const double missed = 1 - served_share(entry->plan, points, nullptr);
+    if (missed < 0.06) return entry;
+    const double detour = count * missed * pairs_.far_query_cost();
+    goal.is_whole = true;
+    const std::shared_ptr<const Entry> whole = entry_for(goal);
+    return whole->plan.cost.total(count) < entry->plan.cost.total(count) + detour ? whole : entry;
   }
 
   std::shared_ptr<const Entry> entry_for(const LatticeGoal& goal) const {

@@ -6,8 +6,10 @@
 #include <cmath>
 #include <numeric>
 #include <optional>
+#include <tuple>
 #include <vector>
 
+#include "parzen/detail/memo.hpp"
 #include "parzen/detail/pair_engine.hpp"
 #include "parzen/detail/simd/lattice.hpp"
 #include "parzen/detail/stencil.hpp"
@@ -22,6 +24,8 @@ struct LatticeGoal {
   bool is_padded = true;
   /// The number of queries to plan for.
   double queries = 0;
+  /// Whether one lattice must cover all the sources.
+  bool is_whole = false;
 
   bool operator==(const LatticeGoal&) const = default;
 
@@ -43,6 +47,20 @@ struct Patch {
 struct LatticePlan {
   std::vector<Patch> patches;
   Cost cost{infinity, 0};  ///< Including the queries that are expected to miss every patch.
+
+  bool covers_everything() const { return patches.size() == 1 && patches[0].clearance > 0; }
+
+  bool serves(const Geometry& geometry, const double* point) const {
+    Triple at{};
+    geometry.to_frame(Points(point, 1, geometry.dims()), nullptr, 1, at.data());
+    return std::any_of(patches.begin(), patches.end(), [&](const Patch& patch) {
+      for (std::size_t k = 0; k < geometry.dims(); ++k) {
+        const double offset = (at[k] - geometry.sources()[patch.anchor][k]) * geometry.scale()[k];
+        if (!(offset >= patch.zone_low[k] && offset <= patch.zone_high[k])) return false;
+      }
+      return true;
+    });
+  }
 };
 
 class LatticePlanner {
@@ -61,9 +79,13 @@ class LatticePlanner {
         tolerance_(tolerance),
         goal_(goal),
         reach_(goal.reach(tolerance)) {
-    for (std::size_t i = 0; i < stencils_.size(); ++i) {
-      stencils_[i] = Stencil::within(4 * (i + 1), LatticeGoal::stencil_share * tolerance, goal.depth, d_);
-    }
+    stencils_ = memoized(std::tuple(tolerance, goal.depth, d_), [&] {
+      std::array<Stencil, 4> stencils;
+      for (std::size_t i = 0; i < stencils.size(); ++i) {
+        stencils[i] = Stencil::within(4 * (i + 1), LatticeGoal::stencil_share * tolerance, goal.depth, d_);
+      }
+      return stencils;
+    });
   }
 
   /// One lattice over all the sources, unless outliers, heavy tails or far clusters make that wasteful.
@@ -76,11 +98,11 @@ class LatticePlanner {
     const double probes = std::clamp(size_ / 32, 64.0, 2048.0);
     const double least = (size_ + goal_.queries) * point_cost(stencils_[d_ == 1 ? 0 : 1]);
     const double to_beat = std::min(price(whole), pairs_.cheapest_cost(goal_.queries));
-    if (to_beat < 2 * least + 2500 * probes) return whole;
+    if (goal_.is_whole || to_beat < 2 * least + 2500 * probes) return whole;
     take_probes(static_cast<std::size_t>(probes));
     LatticePlan pieces = search(probes_, 5);
     if (pieces.patches.empty()) return whole;
-    if (!covers_everything(pieces)) pieces.cost.build += pairs_.tree_cost().build / 2;
+    if (!pieces.covers_everything()) pieces.cost.build += pairs_.tree_cost().build / 2;
     return price(pieces) < price(whole) ? pieces : whole;
   }
 
@@ -93,7 +115,6 @@ class LatticePlanner {
   };
 
   double price(const LatticePlan& plan) const { return plan.cost.total(goal_.queries); }
-  static bool covers_everything(const LatticePlan& plan) { return plan.patches[0].clearance > 0; }
 
   double point_cost(const Stencil& stencil) const {
     const auto width = static_cast<double>(stencil.width);
@@ -129,8 +150,8 @@ class LatticePlanner {
         nodes *= (patch.high[k] - patch.low[k]) / stencil.step + static_cast<double>(stencil.width + 4);
       }
       if (nodes > std::min(0x1p26, 0x1p22 + 64 * (size_ + goal_.queries))) continue;
-      const double each = share * point_cost(stencil) * (nodes > 1e5 ? 1.5 : 1) + (share < 1 ? 2 : 0);
-      const double per_node = 2 + static_cast<double>(d_) * (1 + 0.085 * reach_ / stencil.step);
+      const double each = share * point_cost(stencil) * (nodes > 1e5 && d_ == 2 ? 1.3 : 1) + (share < 1 ? 2 : 0);
+      const double per_node = static_cast<double>(d_) * (1 + (d_ == 1 ? 0.11 : 0.07) * reach_ / stencil.step);
       const Cost cost{8e3 + nodes * per_node + size_ * each, 3 * share + 0.7 * each};
       if (cost.total(goal_.queries) >= price(best)) continue;
       patch.stencil = stencil;

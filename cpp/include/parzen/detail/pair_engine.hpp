@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "parzen/detail/query_block.hpp"
+#include "parzen/detail/scatter.hpp"
 
 namespace parzen::detail {
 
@@ -80,7 +81,7 @@ class PairEngine {
 
   /// A guess, on the low side, at the largest sum of a Gaussian kernel.
   double peak_guess() const {
-    return geometry_.sample().total_mass() * std::max(crowding().within_core, 1 / size()) / 4;
+    return geometry_.sample().total_mass() * std::max(crowding().within_core, 1 / size()) / 2;
   }
 
   /// Calls `body` in parallel on blocks that together hold the finite queries `ids`, which it may reorder.
@@ -166,15 +167,12 @@ class PairEngine {
                         keys[i] = static_cast<RowIndex>(tree.position(tree.home(&frame[(i - begin) * d])) / grain);
                       }
                     });
-    std::vector<RowIndex> starts(geometry_.sample().size() / grain + 2, 0);
-    for (const RowIndex key : keys) ++starts[key + 1];
-    std::partial_sum(starts.begin(), starts.end(), starts.begin());
     const Buffer<RowIndex> unsorted(ids.begin(), ids.end());
-    for (std::size_t i = 0; i < keys.size(); ++i) ids[starts[keys[i]]++] = unsorted[i];
+    counting_sort(keys, geometry_.sample().size() / grain + 1, unsorted.data(), ids);
   }
 
   Geometry geometry_;
- ProxyScheme scheme_;
+  ProxyScheme scheme_;
   Lazy<TileList> tiles_;
   Lazy<Tree> tree_;
   Lazy<Crowding> crowding_;

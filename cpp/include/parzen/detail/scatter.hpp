@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <numeric>
+#include <span>
 #include <vector>
 
 #include "parzen/detail/buffer.hpp"
@@ -32,6 +34,20 @@ Buffer<double> sum_over_shares(std::size_t items, std::size_t batch, double nano
     }
   });
   return std::move(copies[0]);
+}
+
+/// Orders `ids`, or 0, 1, 2, ... if that is null, stably by their keys, and returns where each key starts.
+template <class Index>
+std::vector<Index> counting_sort(const Buffer<Index>& keys, std::size_t key_count, const Index* ids,
+                                 std::span<Index> sorted) {
+  std::vector<Index> starts(key_count + 2, 0);
+  for (const Index key : keys) ++starts[key + 2];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    sorted[starts[keys[i] + 1]++] = ids != nullptr ? ids[i] : static_cast<Index>(i);
+    if (i % 0x100000 == 0xFFFFF) checkpoint();
+  }
+  return starts;
 }
 
 }  // namespace parzen::detail

@@ -116,11 +116,12 @@ class Splat {
       return geometry_.exact_distance(at.data(), static_cast<RowIndex>(source));
     };
     const std::size_t lanes = panel_size() / 2;
-    const double no_row_axis = 0;
+    std::vector<double> row_axis = d_ > 1 ? axes_[d_ - 2] : std::vector<double>{0};
+    row_axis.resize(row_axis.size() + max_lanes);
     const std::size_t last = d_ - 1;
     const StampSheet blank{nullptr,
                            columns_.size(),
-                           d_ > 1 ? axes_[last - 1].data() : &no_row_axis,
+                           row_axis.data(),
                            columns_.data(),
                            d_ > 1 ? whitening(last - 1, last - 1) : 0,
                            d_ > 1 ? whitening(last, last - 1) : 0,
@@ -147,10 +148,12 @@ class Splat {
             if (rows.size == 0 || columns.size == 0) continue;
             const std::size_t first_column = columns.first & ~(lanes - 1);
             const auto stamp = [&](Partial partial, double base_row, double base_column) {
-              stamps.push_back({i, partial.node + rows.first * columns_.size() + first_column, rows.first, rows.size,
-                                first_column, columns.first + columns.size - first_column,
-                                masses.empty() ? 1 : masses[i], d_ > 1 ? x[last - 1] : 0, x[last], partial.r2, base_row,
-                                base_column});
+              for (std::size_t row = rows.first; row < rows.first + rows.size; row += max_stamp_rows) {
+                stamps.push_back({i, partial.node + row * columns_.size() + first_column, row,
+                                  std::min(max_stamp_rows, rows.first + rows.size - row), first_column,
+                                  columns.first + columns.size - first_column, masses.empty() ? 1 : masses[i],
+                                  d_ > 1 ? x[last - 1] : 0, x[last], partial.r2, base_row, base_column});
+              }
               if (stamps.size() < 256) return;
               flush();
               if (d_ > 2) checkpoint();

@@ -28,6 +28,17 @@ struct Totals {
   double log_floor = -infinity;
 };
 
+inline void clear_totals(std::span<double> logs) {
+  parallel_ranges(logs.size(), 65536, 0.5,
+                  [&](std::size_t begin, std::size_t end) { std::fill_n(&logs[begin], end - begin, -infinity); });
+}
+
+inline void exponentiate_totals(std::span<double> logs) {
+  parallel_ranges(logs.size(), 16384, 1, [&](std::size_t begin, std::size_t end) {
+    dispatch([&](auto isa) { exponentiate(isa, &logs[begin], end - begin); });
+  });
+}
+
 inline double log_add(double a, double b) {
   if (a < b) std::swap(a, b);
   return b == -infinity ? a : a + std::log1p(std::exp(b - a));

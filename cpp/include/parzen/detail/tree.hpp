@@ -55,12 +55,14 @@ class Tree {
 
   static std::size_t leaf_size(const Geometry& geometry) { return geometry.dims() <= 2 ? 128 : tile_capacity; }
 
-  Tree(const Geometry& geometry, const ProxyScheme& scheme) : geometry_(geometry), scheme_(scheme), sources_(geometry.sources()), rows_(geometry.sample().size()) {
+  Tree(const Geometry& geometry, const ProxyScheme& scheme)
+      : geometry_(geometry), scheme_(scheme), sources_(geometry.sources()), rows_(geometry.sample().size()) {
     std::iota(rows_.begin(), rows_.end(), RowIndex{0});
     root_.members = rows_;
     root_.box.assign(geometry.low().begin(), geometry.low().end());
     root_.box.insert(root_.box.end(), geometry.high().begin(), geometry.high().end());
     classify(root_);
+    if (!root_.is_leaf) branch(root_);  // here every thread can help, where later they would wait for one
   }
 
   const Node& root() const { return root_; }
@@ -98,8 +100,7 @@ class Tree {
 
  private:
   /// Past this depth, which only data such as one-hot rows reach, nodes are halved in any order.
-  static constexpr int max_sorted_depth = 48;
-  static constexpr std::size_t run = 1024;
+  static constexpr int max_sorted_depth = 64;
 
   /// Interpolation reproduces its own polynomials, so a child's proxies stand in for its sources exactly.
   void absorb(const Node& part, const Node& whole, Tile& result) const {  // NOLINT(misc-no-recursion)
@@ -113,20 +114,6 @@ class Tree {
     }
   }
 
-  void measure(Node& node) const {
-    const std::size_t d = sources_.dims();
-    node.box.assign(d, infinity);
-    node.box.resize(2 * d, -infinity);
-    for (std::size_t begin = 0; begin < node.members.size(); begin += run) {
-      const std::size_t count = std::min(run, node.members.size() - begin);
-      dispatch([&](auto isa) {
-        widen_box_at(isa, sources_.data(), &node.members[begin], count, d, node.box.data(), node.box.data() + d);
-      });
-      if (count == run) checkpoint();
-    }
-    classify(node);
-  }
-
   void classify(Node& node) const {
     const std::size_t d = sources_.dims();
     node.is_tied = node.ties_together && std::equal(node.low(), node.high(), node.high());
@@ -137,61 +124,103 @@ class Tree {
       node.is_tied = std::all_of(node.members.begin(), node.members.end(), equals_first);
     }
     node.is_leaf = node.is_tied || node.members.size() <= leaf_size(geometry_);
- if (!node.is_tied && scheme_.is_worthwhile(node.members.size())) node.proxy_range = scheme_.range(node.low(), node.high());
+    if (!node.is_tied && scheme_.is_worthwhile(node.members.size()))
+      node.proxy_range = scheme_.range(node.low(), node.high());
   }
 
-  /// Cuts the widest axis near its median, with equal values on one side.
-  void split(const Node& parent, Branch& branch) const {
-    double widest = 0;
+  /// Picks the axis on which a few members spread most, and their mean there: that tends to fall between clusters.
+  /// Returns false if the node has no width.
+  bool choose_cut(const Node& node, Branch& branch) const {
+    std::array<const double*, 32> probes{};
+    for (std::size_t i = 0; i < probes.size(); ++i) {
+      probes[i] = sources_[node.members[(2 * i + 1) * node.members.size() / (2 * probes.size())]];
+    }
+    const auto mean_of = [&](const auto& term) {
+      double mean = 0;
+      for (const double* probe : probes) mean += term(probe) / probes.size();
+      return mean;
+    };
+    double widest = -1;
     for (std::size_t k = 0; k < sources_.dims(); ++k) {
-      const double width = (parent.high()[k] - parent.low()[k]) * geometry_.scale()[k];
-      if (width > widest) branch.axis = k;
-      widest = std::max(widest, width);
+      if (node.low()[k] == node.high()[k]) continue;
+      const double mean = mean_of([&](const double* probe) { return probe[k]; });
+      const double spread =
+          mean_of([&](const double* probe) { return std::abs(probe[k] - mean); }) * geometry_.scale()[k];
+      if (spread <= widest) continue;
+      widest = spread;
+      branch.axis = k;
+      branch.threshold = mean;
     }
-    const std::span<RowIndex> members = parent.members;
-    const bool sorted = widest > 0 && parent.depth < max_sorted_depth;
-    std::size_t cut = members.size() / 2;
-    if (sorted) {
-      std::array<double, 31> keys{};
-      for (std::size_t i = 0; i < keys.size(); ++i) {
-        keys[i] = sources_[members[(2 * i + 1) * members.size() / (2 * keys.size())]][branch.axis];
-      }
-      std::nth_element(keys.begin(), keys.begin() + keys.size() / 2, keys.end());
-      branch.threshold = std::max(keys[keys.size() / 2], std::nextafter(parent.low()[branch.axis], infinity));
-      cut = partition(members, branch.axis, branch.threshold);
+    if (widest < 0) return false;
+    // At least a quarter of the probes stay on each side, so that heavy tails cannot make the tree deep.
+    std::array<double, probes.size()> keys{};
+    for (std::size_t i = 0; i < keys.size(); ++i) keys[i] = probes[i][branch.axis];
+    const auto below = std::count_if(keys.begin(), keys.end(), [&](double key) { return key < branch.threshold; });
+    if (below < 8 || below > 24) {
+      const auto quartile = keys.begin() + (below < 8 ? 8 : 24);
+      std::nth_element(keys.begin(), quartile, keys.end());
+      branch.threshold = *quartile;
     }
-    const std::array<std::span<RowIndex>, 2> sides{members.first(cut), members.subspan(cut)};
-    try {
-      for (std::size_t side = 0; side < 2; ++side) {
-        Node& child = branch.children[side];
-        child.members = sides[side];
-        child.depth = parent.depth + 1;
-        child.ties_together = parent.ties_together && sorted;
-        measure(child);
-      }
-    } catch (...) {  // a cancelled split leaves the members as it found them, so that a retry builds the same tree
-      std::inplace_merge(members.begin(), members.begin() + static_cast<std::ptrdiff_t>(cut), members.end());
-      throw;
-    }
+    branch.threshold =
+        std::clamp(branch.threshold, std::nextafter(node.low()[branch.axis], infinity), node.high()[branch.axis]);
+    return true;
   }
 
-  /// Stable, so that members stay in ascending order and later passes stream through the sources.
-  std::size_t partition(std::span<RowIndex> members, std::size_t axis, double threshold) const {
-    Buffer<RowIndex> above(members.size());
-    const double* keys = sources_.data() + axis;
+  /// Equal values go to the same side. Members keep their ascending order, so that later passes stream through the
+  /// sources, and they move only once nothing can be cancelled, so that a retry builds the same tree.
+  void split(const Node& parent, Branch& branch) const {
     const std::size_t d = sources_.dims();
-    std::size_t below = 0;
-    for (std::size_t i = 0; i < members.size(); ++i) {
-      const RowIndex row = members[i];
-      members[below] = above[i - below] = row;
-      below += keys[row * d] < threshold ? 1 : 0;
+    const std::span<RowIndex> members = parent.members;
+    const bool sorted = parent.depth < max_sorted_depth && choose_cut(parent, branch);
+    const std::size_t chunk = std::max<std::size_t>(256, 16384 / d);
+    const std::size_t chunks = ceil_div(members.size(), chunk);
+    std::array<Buffer<RowIndex>, 2> sides{Buffer<RowIndex>(members.size()), Buffer<RowIndex>(members.size())};
+    std::vector<std::array<std::size_t, 2>> counts(chunks);
+    std::vector<double> boxes(chunks * 4 * d);
+    parallel_ranges(members.size(), chunk, 2 + 0.5 * static_cast<double>(d), [&](std::size_t begin, std::size_t end) {
+      const double* keys = sources_.data() + branch.axis;
+      const double threshold = branch.threshold;
+      RowIndex* below = &sides[0][begin];
+      RowIndex* above = &sides[1][begin];
+      std::size_t count = 0;
+      for (std::size_t i = 0; i < end - begin; ++i) {
+        const RowIndex row = below[count] = above[i - count] = members[begin + i];
+        count += (sorted ? keys[row * d] < threshold : 2 * (begin + i) < members.size()) ? 1 : 0;
+      }
+      counts[begin / chunk] = {count, end - begin - count};
+      for (std::size_t side = 0; side < 2; ++side) {
+        double* box = &boxes[(begin / chunk * 2 + side) * 2 * d];
+        std::fill_n(std::fill_n(box, d, infinity), d, -infinity);
+        dispatch([&](auto isa) {
+          widen_box_at(isa, sources_.data(), &sides[side][begin], counts[begin / chunk][side], d, box, box + d);
+        });
+      }
+    });
+    checkpoint();
+    for (std::size_t side = 0; side < 2; ++side) {
+      Node& child = branch.children[side];
+      child.box.assign(&boxes[side * 2 * d], &boxes[side * 2 * d] + 2 * d);
+      for (std::size_t at = 2 + side; at < 2 * chunks; at += 2) {
+        for (std::size_t k = 0; k < d; ++k) {
+          child.box[k] = std::min(child.box[k], boxes[at * 2 * d + k]);
+          child.box[d + k] = std::max(child.box[d + k], boxes[at * 2 * d + d + k]);
+        }
+      }
     }
-    std::copy_n(above.begin(), members.size() - below, members.begin() + static_cast<std::ptrdiff_t>(below));
-    return below;
+    RowIndex* next = members.data();
+    for (std::size_t side = 0; side < 2; ++side) {
+      Node& child = branch.children[side];
+      RowIndex* const first = next;
+      for (std::size_t i = 0; i < chunks; ++i) next = std::copy_n(&sides[side][i * chunk], counts[i][side], next);
+      child.members = {first, next};
+      child.depth = parent.depth + 1;
+      child.ties_together = parent.ties_together && sorted;
+      classify(child);
+    }
   }
 
   const Geometry& geometry_;
- const ProxyScheme& scheme_;
+  const ProxyScheme& scheme_;
   Points sources_;
   Buffer<RowIndex> rows_;
   Node root_;

@@ -57,14 +57,17 @@ inline void widen_box_at(Tag /*isa*/, const double* rows, const std::uint32_t* i
     return;
   }
   for (std::size_t k = 0; k < d; ++k) {
-    Vec least = splat(low[k]);
-    Vec most = splat(high[k]);
-    for (std::size_t i = 0; i < count; ++i) {
-      const Vec x = splat(rows[index[i] * d + k]);
-      least = min(least, x);
-      most = max(most, x);
+    // Whole vectors only for their branch-free min and max. The two ends of the list give two independent chains.
+    Vec least[2] = {splat(low[k]), splat(low[k])};
+    Vec most[2] = {splat(high[k]), splat(high[k])};
+    for (std::size_t i = 0; 2 * i < count; ++i) {
+      for (std::size_t end = 0; end < 2; ++end) {
+        const Vec x = splat(rows[index[end == 0 ? i : count - 1 - i] * d + k]);
+        least[end] = min(least[end], x);
+        most[end] = max(most[end], x);
+      }
     }
-    low[k] = least[0];
-    high[k] = most[0];
+    low[k] = min(least[0], least[1])[0];
+    high[k] = max(most[0], most[1])[0];
   }
 }

@@ -104,13 +104,11 @@ inline std::uint64_t at_most(Tag /*isa*/, const double* values, const double* li
 
 /// The least of a padded row.
 inline double row_minimum(Tag /*isa*/, const double* row, std::size_t size) {
-  Vec first = splat(infinity);
-  Vec second = first;
-  for (std::size_t j = 0; j < size; j += panel) {
-    first = min(first, load(row + j));
-    second = min(second, load(row + j + lanes));
+  Vec least[4] = {load(row), load(row + lanes), load(row + size - panel), load(row + size - lanes)};
+  for (std::size_t j = 0; j + 2 * panel <= size; j += 2 * panel) {
+    for (std::size_t v = 0; v < 4; ++v) least[v] = min(least[v], load(row + j + v * lanes));
   }
-  return min_lane(min(first, second));
+  return min_lane(min(min(least[0], least[1]), min(least[2], least[3])));
 }
 
 /// How close a padded row comes to `target`.

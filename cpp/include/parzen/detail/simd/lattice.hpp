@@ -14,6 +14,9 @@ inline constexpr std::size_t lattice_batch = 256;
 /// Outputs that a convolution computes together, at most.
 inline constexpr std::size_t convolution_run = 8 * max_lanes;
 
+/// Lines that are convolved together: one cache line across.
+inline constexpr std::size_t bundle = 8;
+
 using Triple = std::array<double, max_lattice_dims>;
 
 /// spline<W>[p][j] is the coefficient of t^p in the weight of a stencil's node j, for a point at t from the middle of
@@ -55,6 +58,12 @@ struct Located {
 
   alignas(64) std::array<std::int64_t, lattice_batch> nodes;  ///< The first node of each point's stencil.
   alignas(64) std::array<std::array<double, lattice_batch>, max_lattice_dims> fractions;
+};
+
+/// What an engine does with the output array.
+enum class Writing : unsigned char {
+  add_logs,       ///< It holds totals as logarithms, and sums are added to them.
+  new_densities,  ///< It holds nothing yet. A served query gets its sum, and any other -infinity, an empty total.
 };
 
 /// What decides whether a gathered value is accurate enough. Sizes are in the lattice's own unit.

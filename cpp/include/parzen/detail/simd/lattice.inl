@@ -1,3 +1,9 @@
+/// Asks for memory some bytes ahead, which need not exist.
+PARZEN_INLINE void prefetch(const double* from, std::size_t bytes) {
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(from) +
+                                                   bytes));  // NOLINT(performance-no-int-to-ptr)
+}
+
 template <std::size_t Stride, std::size_t... Lane>
 PARZEN_INLINE Vec load_strided(const double* from, std::index_sequence<Lane...> /*lanes*/) {
   if constexpr (Stride == 1) return load(from);
@@ -12,6 +18,7 @@ void locate(Tag /*isa*/, const LatticeMap& shared_map, const double* points, std
   std::copy(points + count / lanes * lanes * D, points + count * D, last_points);
   for (std::size_t i = 0; i < count; i += lanes) {
     const double* from = i + lanes <= count ? points + i * D : last_points;
+    prefetch(from, 4096);
     Vec offsets[D];
     Vec node = splat(integer_shift);
     Vec poison{};
@@ -166,25 +173,49 @@ inline void convolve(Tag /*isa*/, const double* in, std::size_t count, std::size
   }
 }
 
-/// Adds each value whose error bound is small enough to its total in `logs`, and sets `rejected` for the others.
+/// Copies `count` bundles that lie `stride` apart into a row, and returns the range outside which that row is zero.
+inline std::pair<std::size_t, std::size_t> copy_nonzero(Tag /*isa*/, const double* from, std::size_t stride,
+                                                        std::size_t count, double* to) {
+  std::size_t first = count;
+  std::size_t last = 0;
+  for (std::size_t i = 0; i < count; ++i, from += stride) {
+    prefetch(from, 4 * bundle * sizeof(double));
+    Vec largest{};
+    for (std::size_t v = 0; v < bundle; v += lanes) {
+      store(to + i * bundle + v, load(from + v));
+      largest = max(largest, abs(load(from + v)));
+    }
+    const bool is_zero = sum_lanes(largest) == 0;
+    first = is_zero ? first : std::min(first, i);
+    last = is_zero ? last : i + 1;
+  }
+  return {first * bundle, last * bundle};
+}
+
+/// Writes each value whose error bound is small enough to `logs`, and sets `rejected` for the others.
 /// `extra_errors` may be null. The arrays hold a whole number of vectors. Returns whether any was rejected.
-inline bool accept(Tag /*isa*/, const Acceptance& shared_rule, const double* values, const double* extra_errors,
-                   std::size_t count, double* logs, std::int64_t* rejected) {
+inline bool accept(Tag /*isa*/, const Acceptance& shared_rule, Writing writing, const double* values,
+                   const double* extra_errors, std::size_t count, double* logs, std::int64_t* rejected) {
   const Acceptance rule = shared_rule;
   Vec largest = splat(-infinity);
-  for (std::size_t i = 0; i < count; i += lanes) largest = max(load(logs + i), largest);
+  for (std::size_t i = 0; writing == Writing::add_logs && i < count; i += lanes) largest = max(load(logs + i), largest);
   const bool has_totals = !(max_lane(largest) == -infinity);
+  const double root_unit = std::exp(rule.log_unit / 2);  // the unit itself may be out of range
   Mask any{};
   for (std::size_t i = 0; i < count; i += lanes) {
     const Vec value = load(values + i);
-    const Vec before = load(logs + i);
     const Vec sum = max(Vec{}, value);
     Vec error = value == -infinity ? splat(rule.outside_bound) : rule.relative_error * sum + rule.absolute_error;
     if (extra_errors != nullptr) error += load(extra_errors + i);
-    const Vec total = has_totals ? sum + exp(min(before - rule.log_unit, splat(700))) : sum;
+    const Vec total = has_totals ? sum + exp(min(load(logs + i) - rule.log_unit, splat(700))) : sum;
     const Mask good = error <= rule.tolerance * max(splat(rule.floor), total);
-    const Vec after = max(log(total) + rule.log_unit, before);
-    store(logs + i, (good & (total >= std::numeric_limits<double>::min())) ? after : before);
+    if (writing == Writing::new_densities) {
+      store(logs + i, good ? total * root_unit * root_unit : splat(-infinity));
+    } else {
+      const Vec before = load(logs + i);
+      const Vec after = max(log(total) + rule.log_unit, before);
+      store(logs + i, (good & (total >= std::numeric_limits<double>::min())) ? after : before);
+    }
     store(rejected + i, ~good);
     any |= ~good;
   }

@@ -26,9 +26,24 @@ struct Decay {
   }
 };
 
+/// The same for r^2 with no shift, the common case.
+template <std::size_t Degree>
+struct AnchoredDecay {
+  using Halves = std::int32_t __attribute__((vector_size(lanes * 8)));
+  double rate;
+  Halves cap;
+  PARZEN_INLINE Vec operator()(Vec r2) const {
+    // Comparing the upper halves as integers is close enough for a cap, and leaves the multipliers free.
+    return exp2<Degree, decay_boost>((Vec)((Halves)r2 < cap ? (Halves)r2 : cap), -rate);
+  }
+};
+
 template <std::size_t Degree, bool Root>
 double sum_decay(Tag /*isa*/, const RowValues& row, double shift, double rate) {
-  return sum_row(row, Decay<Degree, Root>{shift, rate, -(1000 + decay_boost) / rate});
+  const double span = (1000 + decay_boost) / rate;
+  if (Root || shift != 0) return sum_row(row, Decay<Degree, Root>{shift, rate, -span});
+  using Halves = typename AnchoredDecay<Degree>::Halves;
+  return sum_row(row, AnchoredDecay<Degree>{rate, (Halves)((Bits)splat(span) | 0x7FFF'FFFF)});
 }
 
 /// A built-in profile of bounded support, at r^2 * stretch.

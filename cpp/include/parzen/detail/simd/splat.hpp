@@ -8,6 +8,8 @@
 
 namespace parzen::detail {
 
+inline constexpr std::size_t max_stamp_rows = 64;
+
 /// One source's kernel on a rectangle of the grid's last two axes.
 struct Stamp {
   std::size_t source;
@@ -20,10 +22,10 @@ struct Stamp {
 struct StampSheet {
   double* nodes;
   std::size_t row_stride;
-  const double* row_axis;
-  const double* column_axis;                        ///< Padded with infinity to whole vectors.
+  const double* row_axis;                         ///< Padded to whole vectors.
+  const double* column_axis;                      ///< Padded with infinity to whole vectors.
   double row_scale, row_to_column, column_scale;  ///< The lower right corner of L^-1, doubled for the box.
-  double band;                                      ///< Within this of a jump, r^2 is measured again by `exact`.
+  double band;                                    ///< Within this of a jump, r^2 is measured again by `exact`.
   const std::function<double(std::size_t source, std::size_t node)>* exact;
 };
 

@@ -4,15 +4,21 @@ void press(const StampSheet& shared_sheet, const Stamp* stamps, std::size_t coun
   const Compact<Which> profile{1};
   for (std::size_t i = 0; i < count; ++i) {
     const Stamp stamp = stamps[i];
+    // What each row adds to r^2, and to the whitened offset along the columns.
+    double partials[max_stamp_rows];
+    double shears[max_stamp_rows];
+    for (std::size_t row = 0; row < stamp.rows; row += lanes) {
+      const Vec offset = load(sheet.row_axis + stamp.first_row + row) - stamp.x_row;
+      const Vec u = offset * sheet.row_scale + stamp.base_row;
+      store(partials + row, Which == Shape::box ? max(u * u, splat(stamp.base_r2)) : u * u + stamp.base_r2);
+      store(shears + row, offset * sheet.row_to_column + stamp.base_column);
+    }
     for (std::size_t column = 0; column < stamp.columns; column += lanes) {
-      const Vec across =
-          (load(sheet.column_axis + stamp.first_column + column) - stamp.x_column) * sheet.column_scale + stamp.base_column;
+      const Vec across = (load(sheet.column_axis + stamp.first_column + column) - stamp.x_column) * sheet.column_scale;
       std::size_t node = stamp.first_node + column;
       for (std::size_t row = 0; row < stamp.rows; ++row, node += sheet.row_stride) {
-        const Vec offset = splat(sheet.row_axis[stamp.first_row + row]) - stamp.x_row;
-        const Vec u = offset * sheet.row_scale + stamp.base_row;
-        const Vec v = offset * sheet.row_to_column + across;
-        Vec r2 = Which == Shape::box ? max(max(u * u, splat(stamp.base_r2)), v * v) : v * v + (u * u + stamp.base_r2);
+        const Vec v = across + shears[row];
+        Vec r2 = Which == Shape::box ? max(splat(partials[row]), v * v) : v * v + partials[row];
         if constexpr (Which == Shape::box || Which == Shape::tophat) {
           if (min_lane(abs(r2 - 1)) <= sheet.band) [[unlikely]] {
             for (std::size_t lane = 0; lane < lanes; ++lane) {
@@ -60,6 +66,7 @@ inline void locate_pieces(Tag /*isa*/, const Pieces& shared_pieces, const double
     const Vec piece = 3 * step + (past_second ? splat(2) : (past_first ? splat(1) : Vec{}));
     const Vec node = piece * static_cast<double>(pieces.stride) + integer_shift;
     store(&result.fractions[0][i], (within - start) * density - 0.5);
-    store(&result.nodes[i], ((u >= 0) & (u < pieces.steps)) ? (Mask)((Bits)node - (Bits)splat(integer_shift)) : Mask{} + Located::outside);
+    store(&result.nodes[i], ((u >= 0) & (u < pieces.steps)) ? (Mask)((Bits)node - (Bits)splat(integer_shift))
+                                                            : Mask{} + Located::outside);
   }
 }
