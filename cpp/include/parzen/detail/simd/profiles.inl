@@ -43,7 +43,7 @@ double sum_decay(Tag /*isa*/, const RowValues& row, double shift, double rate) {
   const double span = (1000 + decay_boost) / rate;
   if (Root || shift != 0) return sum_row(row, Decay<Degree, Root>{shift, rate, -span});
   using Halves = typename AnchoredDecay<Degree>::Halves;
-  return sum_row(row, AnchoredDecay<Degree>{rate, (Halves)((Bits)splat(span) | 0x7FFF'FFFF)});
+  return sum_row(row, AnchoredDecay<Degree>{rate, (Halves)((Bits)splat(span) >> 32 << 32 | 0x7FFF'FFFF)});
 }
 
 /// A built-in profile of bounded support, at r^2 * stretch.
