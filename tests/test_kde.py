@@ -61,7 +61,14 @@ def test_a_series_keeps_its_name(series):
 
 @pytest.mark.parametrize(
     ("d", "x", "shape"),
-    [(1, 0.5, ()), (1, [0.5], (1,)), (1, [[0], [1]], (2,)), (1, [], (0,)), (2, [0, 1], ()), (2, np.empty((0, 2)), (0,))],
+    [
+        (1, 0.5, ()),
+        (1, [0.5], (1,)),
+        (1, [[0], [1]], (2,)),
+        (1, [], (0,)),
+        (2, [0, 1], ()),
+        (2, np.empty((0, 2)), (0,)),
+    ],
 )
 def test_result_shapes(d, x, shape):
     assert parzen.KDE(ROWS[:, :d], 1).pdf(x).shape == shape

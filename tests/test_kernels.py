@@ -79,7 +79,10 @@ def test_unusual_windows(profile, x, right):
 
 
 def test_kernel_of_infinite_variance_gets_a_bandwidth():
-    ratio = parzen.KDE([0, 1, 3], "scott", kernel=lambda r: 1 / (1 + r * r)).bandwidth / parzen.KDE([0, 1, 3], "scott").bandwidth
+    ratio = (
+        parzen.KDE([0, 1, 3], "scott", kernel=lambda r: 1 / (1 + r * r)).bandwidth
+        / parzen.KDE([0, 1, 3], "scott").bandwidth
+    )
     assert_allclose(ratio, 0.6745, rtol=0.03)
 
 

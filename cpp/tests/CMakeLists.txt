@@ -1,10 +1,14 @@
 # One program per topic, run once on each instruction set. A set that the CPU lacks is skipped.
+add_library(engines STATIC ../bindings/engines.cpp)
+target_link_libraries(engines PUBLIC parzen::parzen)
+target_compile_definitions(engines PUBLIC PARZEN_EXTERN_ENGINES)
+target_compile_options(engines PUBLIC ${PARZEN_WARNINGS} -Werror)
+
 file(GLOB test_sources CONFIGURE_DEPENDS test_*.cpp)
 foreach(source IN LISTS test_sources)
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
-  target_link_libraries(${name} PRIVATE parzen::parzen)
-  target_compile_options(${name} PRIVATE ${PARZEN_WARNINGS} -Werror)
+  target_link_libraries(${name} PRIVATE engines)
   foreach(isa baseline avx2 avx512)
     add_test(NAME ${name}.${isa} COMMAND ${name})
     set_tests_properties(${name}.${isa} PROPERTIES ENVIRONMENT PARZEN_ISA=${isa} SKIP_RETURN_CODE 77)

@@ -41,7 +41,8 @@ class KernelSum {
   /// A smaller call is priced as if it were this large: it is usually one of many, and they share what is built.
   static constexpr double assumed_queries = 256;
 
-  void evaluate(const Queries& queries, const Totals& totals, Writing writing) const {
+  template <class = Compiled>
+  [[gnu::noinline]] void evaluate(const Queries& queries, const Totals& totals, Writing writing) const {
     const std::size_t count = queries.points.size();
     if (count == 0) return;
     const double priced = std::max(assumed_queries, static_cast<double>(queries.priced_as));
@@ -99,5 +100,9 @@ class KernelSum {
   Engine engine_;
   std::optional<LatticeEngine> lattices_;
 };
+
+#ifdef PARZEN_EXTERN_ENGINES
+extern template void KernelSum::evaluate<>(const Queries&, const Totals&, Writing) const;
+#endif
 
 }  // namespace parzen::detail

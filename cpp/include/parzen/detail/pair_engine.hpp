@@ -86,8 +86,9 @@ class PairEngine {
 
   /// Calls `body` in parallel on blocks that together hold the finite queries `ids`, which it may reorder.
   /// `engine` is tiles or tree. The body makes a Rule, passes it to QueryBlock::visit and stores the results.
-  void for_each_block(Engine engine, const Queries& queries, std::span<RowIndex> ids, double tolerance,
-                      const std::function<void(QueryBlock&)>& body) const {
+  template <class = Compiled>
+  [[gnu::noinline]] void for_each_block(Engine engine, const Queries& queries, std::span<RowIndex> ids,
+                                        double tolerance, const std::function<void(QueryBlock&)>& body) const {
     if (ids.empty()) return;
     const bool by_tree = engine == Engine::tree;
     const Tree* tree = by_tree ? &tree_.get([&] { return Tree(geometry_, scheme_); }) : nullptr;
@@ -177,5 +178,10 @@ class PairEngine {
   Lazy<Tree> tree_;
   Lazy<Crowding> crowding_;
 };
+
+#ifdef PARZEN_EXTERN_ENGINES
+extern template void PairEngine::for_each_block<>(Engine, const Queries&, std::span<RowIndex>, double,
+                                                  const std::function<void(QueryBlock&)>&) const;
+#endif
 
 }  // namespace parzen::detail

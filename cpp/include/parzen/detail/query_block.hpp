@@ -14,6 +14,10 @@
 
 namespace parzen::detail {
 
+/// The engines' entry points are templates only so that a program of many files can compile them once:
+/// it defines PARZEN_EXTERN_ENGINES everywhere and includes parzen/engines.inl in one file.
+struct Compiled;
+
 /// One query's squared distances, in bandwidths, to the points of a tile. What is left out is already taken off.
 struct Row : RowValues {
   const Tile* tile;
@@ -56,7 +60,7 @@ class QueryBlock {
         frame_(capacity * d_),
         left_out_frame_(tree != nullptr && !queries.left_out.empty() ? capacity * d_ : 0),
         shifted_(tree != nullptr ? capacity * d_ : 0),
- prepared_(geometry.allows_products() ? capacity * (d_ + 1) : 0),
+        prepared_(geometry.allows_products() ? capacity * (d_ + 1) : 0),
         columns_(tree != nullptr ? block_queries * d_ : 0, 0.0),
         rows_((group_queries + 1) * row_pitch) {}
 
@@ -73,7 +77,8 @@ class QueryBlock {
   RowIndex id(std::size_t slot) const { return ids_[slot]; }
   const double* frame_point(std::size_t slot) const { return &frame_[slot * d_]; }
 
-  void visit(Rule& rule) {
+  template <class = Compiled>
+  [[gnu::noinline]] void visit(Rule& rule) {
     rule_ = &rule;
     const std::uint64_t all = (std::uint64_t{1} << size()) - 1;
     if (tree_ == nullptr) {
@@ -176,7 +181,8 @@ class QueryBlock {
 
   void descend(const Tree::Node& node, std::uint64_t slots) {  // NOLINT(misc-no-recursion)
     slots = within_cutoff(node, slots);
-    if (slots != 0 && rule_->takes_proxies && node.proxy_range.most > 0) slots &= ~visit_proxies(node, slots & ~direct_);
+    if (slots != 0 && rule_->takes_proxies && node.proxy_range.most > 0)
+      slots &= ~visit_proxies(node, slots & ~direct_);
     if (slots == 0) return;
     if (node.is_leaf) return visit_tile(tree_->tile(node), &node, slots & ~at_home(node, slots));
     const Tree::Branch& branch = tree_->branch(node);
@@ -191,7 +197,8 @@ class QueryBlock {
     measure_box<true>(node, slots, farthest_.data());
     std::uint64_t served = 0;
     for_each_slot(slots, [&](std::size_t slot) {
-      const bool in_range = nearest_[slot] >= node.proxy_range.least && farthest_[slot] + band_[slot] <= node.proxy_range.most;
+      const bool in_range =
+          nearest_[slot] >= node.proxy_range.least && farthest_[slot] + band_[slot] <= node.proxy_range.most;
       if (!in_range || node.encloses(*homes_[slot])) return;
       if (left_out(slot) != no_row && node.contains(&left_out_frame_[slot * d_])) return;
       served |= bit(slot);
@@ -233,7 +240,9 @@ class QueryBlock {
         group[count] = static_cast<std::size_t>(std::countr_zero(slots));
         queries[count] = points + group[count] * pitch;
       }
-      dispatch([&](auto isa) { distances(isa, form, tile.panels(), geometry_.scale(), queries.data(), count, rows_.data()); });
+      dispatch([&](auto isa) {
+        distances(isa, form, tile.panels(), geometry_.scale(), queries.data(), count, rows_.data());
+      });
       for (std::size_t i = 0; i < count; ++i) body(group[i], &rows_[i * row_pitch]);
     }
   }
@@ -288,5 +297,9 @@ class QueryBlock {
   std::array<const Tree::Node*, block_queries> homes_{};
   std::size_t work_ = 0;
 };
+
+#ifdef PARZEN_EXTERN_ENGINES
+extern template void QueryBlock::visit<>(Rule&);
+#endif
 
 }  // namespace parzen::detail

@@ -1,0 +1,1 @@
+#include <parzen/engines.inl>

@@ -1,0 +1,11 @@
+// The one compiled copy of the engines, for a program that defines PARZEN_EXTERN_ENGINES to build faster.
+#include "parzen/detail/kernel_sum.hpp"
+
+namespace parzen::detail {
+
+template void KernelSum::evaluate<>(const Queries&, const Totals&, Writing) const;
+template void PairEngine::for_each_block<>(Engine, const Queries&, std::span<RowIndex>, double,
+                                           const std::function<void(QueryBlock&)>&) const;
+template void QueryBlock::visit<>(Rule&);
+
+}  // namespace parzen::detail
