@@ -11,6 +11,8 @@ import parzen
 
 EXAMPLES = Path(__file__).parents[1] / "docs" / "examples"
 PRINTS = {
+    "decision_boundary": r"0\.03: 1\d\.\d% wrong\n.*\n.*\nbandwidth='auto': [89]\.\d% wrong",
+    "texture_segmentation": r"histogram, 64: 4\d% wrong\ngaussian, 64: \d% wrong\nkde, 64: [1-7]% wrong",
     "quick_start": rf"bandwidth: 0\.103 .*\n.*: 0\.600\n.*: {parzen.config()['isa']}",
     "earthquakes": r"data hold (4[5-9]|5[0-5])% and 9[2-8]%",
     "posterior": r"phase: from 3\d\d upward to \d\d? degrees",

@@ -113,6 +113,16 @@ class TestSearch:
         model = KernelRegressor().fit(X, np.sin(30 * X[:, 0]) + rng.normal(size=len(X)))
         assert np.mean((model.predict(points) - np.sin(30 * points[:, 0])) ** 2) < 1.5e-3
 
+    def test_a_signal_too_faint_for_the_first_subset_is_found(self, rng):
+        X = rng.random((100_000, 1))
+        signal = 0.06 * np.sin(60 * X[:, 0])
+        assert KernelRegressor().fit(X, signal + rng.normal(size=len(X))).score(X[:500], signal[:500]) > 0.6
+
+    @pytest.mark.parametrize("unit", [1e-200, 1e200])
+    def test_spreads_that_no_bandwidth_can_match_are_refused(self, unit):
+        with pytest.raises(ValueError, match=r"column 0 has a spread of .* rescale"):
+            KernelRegressor().fit([[0], [unit], [3 * unit]], [0, 1, 2])
+
 
 @pytest.mark.parametrize(
     ("options", "message"),

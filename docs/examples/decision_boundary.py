@@ -1,10 +1,8 @@
 """How the bandwidth shapes a decision boundary and its error rate.
 
 A narrow kernel follows every training point and a wide one misses the bend. The error on the training rows cannot
-tell: it is least where the kernel is narrowest. Run with a file name to save the picture instead of showing it.
+tell: it is least where the kernel is narrowest. Writes decision_boundary.png to the working directory.
 """
-
-import sys
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -36,8 +34,4 @@ ax.semilogx(bandwidths, [100 * (1 - model.score(X, y)) for model in models], lab
 ax.axhline(100 * error, color="black", linestyle=":", label="new rows, bandwidth='auto'")
 ax.set(xlabel="bandwidth", ylabel="error rate, %")
 ax.legend(loc="upper left")
-
-if len(sys.argv) > 1:
-    figure.savefig(sys.argv[1], dpi=80)
-else:
-    plt.show()
+figure.savefig("decision_boundary.png", dpi=80)

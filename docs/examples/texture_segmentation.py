@@ -3,10 +3,8 @@
 The textures are made here: a ribbed cloth, and a noise of the same brightness, contrast and pitch. With two
 coefficients a block, the ribs' phase puts the cloth on a ring, which a Gaussian cannot follow. With all 64, every new
 block falls in an empty cell of the histogram, which is left with the priors, while the other two improve.
-Run with a file name to save the picture instead of showing it.
+Writes texture_segmentation.png to the working directory.
 """
-
-import sys
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -59,8 +57,4 @@ for row, count in zip(axes, (2, 64), strict=True):
         ax.imshow(found, cmap="coolwarm", vmin=0, vmax=1, interpolation="nearest")
         ax.set_title(f"{density}, {count}: {np.mean(found != truth):.0%} wrong")
         print(ax.get_title())
-
-if len(sys.argv) > 1:
-    figure.savefig(sys.argv[1], dpi=80)
-else:
-    plt.show()
+figure.savefig("texture_segmentation.png", dpi=80)

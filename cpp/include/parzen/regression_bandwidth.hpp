@@ -4,11 +4,14 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <map>
+#include <numbers>
 #include <numeric>
+#include <stdexcept>
+#include <string>
 #include <vector>
 
-#include "parzen/detail/descent.hpp"
+#include "parzen/detail/select/ascent.hpp"
+#include "parzen/detail/select/curve.hpp"
 #include "parzen/regression.hpp"
 
 namespace parzen {
@@ -103,10 +106,10 @@ class RegressionSearch {
     const double width = dims_ + static_cast<double>(outputs_.dims());
     const RegressionError few(sample_, outputs_, rows_for(std::clamp(std::sqrt(2.5e8 / (10 + width)), 256.0, 2500.0)));
     start_from_spreads(few.sample());
-    const double common = best_common_shift(few);
-    for (double& value : logs_) value += common;
+    const double common = scan(few, sample_.dims() == 1 ? 0.01 : 0.1);
     if (sample_.dims() > 1) tune_axes(few, common);
-    if (few.sample().size() == sample_.size() && kernel_.shape() == Shape::gaussian) return bandwidth(0);
+    const bool is_whole = few.sample().size() == sample_.size();
+    if (is_whole && kernel_.shape() == Shape::gaussian) return bandwidth(0);
 
     // The shape is settled. Its size is tuned for the kernel itself, on as many rows as a pass can afford.
     double affordable = std::sqrt(1e9 / (10 + width)) / (kernel_.custom() != nullptr ? 5 : 1);
@@ -114,11 +117,17 @@ class RegressionSearch {
       affordable = std::max(affordable, (sample_.dims() == 1 ? 2e5 : 5e4) / static_cast<double>(outputs_.dims()));
     }
     const RegressionError many(sample_, outputs_, std::max(few.sample().size(), rows_for(affordable)));
-    const double guess = narrowing(few.sample(), many.sample());
+    double guess = narrowing(few.sample(), many.sample());
+    // A faint or rare signal may not show in the few rows at all, and their shape is then noise.
+    if (!is_whole && gain(few, bandwidth(infinity), bandwidth(0)) < 5 + dims_) {
+      scan(many, 0.1);
+      guess = 0;
+    }
     const double conversion = std::log(kernel_.equivalent_scale(sample_.dims()));
-    const auto error = [&](double shift) { return many(bandwidth(shift + conversion), kernel_); };
-    const double best = descend_line(error, {{guess, error(guess)}}, 0.3, 0.03);
-    return bandwidth(best + conversion + narrowing(many.sample(), sample_));
+    Curve curve = curve_of(many, kernel_);
+    curve.scan(guess + conversion - 0.3, guess + conversion + 0.3, 0.3);
+    curve.extend(0.3, guess + conversion - 2, guess + conversion + 2);
+    return bandwidth(summit(curve, 0.05) + narrowing(many.sample(), sample_));
   }
 
  private:
@@ -135,6 +144,22 @@ class RegressionSearch {
     return Bandwidth::diagonal(logs);
   }
 
+  /// In log-likelihood, for Gaussian residuals.
+  static double gain(const RegressionError& error, const Bandwidth& from, const Bandwidth& to) {
+    return (error(from, {}) - error(to, {})) * error.sample().effective_size() / 2;
+  }
+
+  /// Scores of the present shape at each size. Of equal errors, the wider kernel's scores higher.
+  Curve curve_of(const RegressionError& error, const Kernel& kernel) const {
+    return Curve(each_scale([this, &error, kernel](double scale) {
+      return 1e-9 * std::log(scale) - error(bandwidth(std::log(scale)), kernel);
+    }));
+  }
+
+  static double summit(Curve& curve, double tolerance) {
+    return (curve.is_end(curve.best()) ? curve.best() : curve.refine(curve.best(), tolerance))->first;
+  }
+
   /// The change in log h that suits `larger`, counting the axes that are smoothed over less than their spread.
   double narrowing(const Sample& smaller, const Sample& larger) const {
     double axes = 0;
@@ -149,49 +174,56 @@ class RegressionSearch {
       const double robust = (ends[1] / 2 - ends[0] / 2) / 1.645;
       double spread = robust > 0 ? std::min(deviations[k], 2 * robust) : deviations[k];
       if (spread == 0) spread = sample_.high()[k] / 2 - sample_.low()[k] / 2;
+      if (spread > 0 && (spread < 1e-140 || spread > 1e140)) {
+        throw std::invalid_argument("data column " + std::to_string(k) + " has a spread of " + text(spread) +
+                                    ", outside 1e-140 to 1e140; rescale it");
+      }
       log_spreads_.push_back(spread > 0 ? std::log(spread) : infinity);
     }
-    logs_ = log_spreads_;
   }
 
-  /// The best common size, among all from a nearly flat fit to one that follows the nearest row.
-  double best_common_shift(const RegressionError& few) const {
-    const auto error = [&](double shift) { return few(bandwidth(shift), {}); };
-    const double step = std::numbers::ln2;
-    const double narrowest = -std::log(static_cast<double>(few.sample().size())) / dims_ - 2 * step;
-    std::map<double, double> known;
-    for (int i = 3; i * step >= narrowest; --i) known[i * step] = error(i * step);
-    return descend_line(error, std::move(known), step, sample_.dims() == 1 ? 0.003 : 0.05);
+  /// Takes the spreads at their best common size, from a nearly flat fit to one that follows the nearest row.
+  double scan(const RegressionError& error, double tolerance) {
+    constexpr double step = std::numbers::ln2;
+    const double spacing = -std::log(static_cast<double>(std::min<std::size_t>(error.sample().size(), 2500))) / dims_;
+    logs_ = log_spreads_;
+    Curve curve = curve_of(error, {});
+    curve.scan(3 * step, spacing - step, -step);
+    curve.extend(step, spacing - 8 * step, 8 * step);
+    const double common = summit(curve, tolerance);
+    for (double& value : logs_) value += common;
+    return common;
   }
 
   void tune_axes(const RegressionError& few, double common) {
-    const std::vector<double> tuned = descend_from(few, 0);
+    const std::vector<double> tuned = climb_from(few, 0);
     // A nearly flat fit has no slope towards the few axes that matter, so a narrow start is tried too. That is apt to
     // fit noise, and must gain more than its parameters would by chance.
     const double shift = std::log(0.2 * std::sqrt(2 + dims_)) - common;
-    const std::vector<double> narrow = shift < -0.2 ? descend_from(few, shift) : tuned;
-    const double gain = narrow == tuned ? 0 : few(bandwidth(tuned, 0), {}) - few(bandwidth(narrow, 0), {});
-    logs_ = gain * few.sample().effective_size() / 2 > dims_ ? narrow : tuned;
+    const std::vector<double> narrow = shift < -0.2 ? climb_from(few, shift) : tuned;
+    logs_ = narrow != tuned && gain(few, bandwidth(tuned, 0), bandwidth(narrow, 0)) > dims_ ? narrow : tuned;
   }
 
-  std::vector<double> descend_from(const RegressionError& few, double shift) const {
-    // In units of log-likelihood, for Gaussian residuals.
+  std::vector<double> climb_from(const RegressionError& few, double shift) const {
+    const std::size_t d = sample_.dims();
     const double weight = few.sample().effective_size() / 2;
-    const auto moved = [&](std::span<const double> moves) {
+    const auto moved = [&](const Square& factor) {
       std::vector<double> logs = logs_;
-      for (std::size_t k = 0; k < logs.size(); ++k) logs[k] += shift + moves[k];
+      for (std::size_t k = 0; k < d; ++k) logs[k] += shift + std::log(factor(k, k));
       return logs;
     };
-    const auto objective = [&](std::span<const double> moves, std::span<double> slopes) {
-      double value = weight * few.with_slopes(bandwidth(moved(moves), 0), slopes);
-      for (std::size_t k = 0; k < moves.size(); ++k) {
-        const double z = moves[k] / prior_deviation;
-        value += z * z / 2;
-        slopes[k] = weight * slopes[k] + z / prior_deviation;
+    const auto log_posterior = [&](const Square& factor) {
+      std::vector<double> slopes(d);
+      double score = -weight * few.with_slopes(bandwidth(moved(factor), 0), slopes);
+      for (std::size_t k = 0; k < d; ++k) {
+        const double z = std::log(factor(k, k)) / prior_deviation;
+        score -= z * z / 2;
+        slopes[k] = -weight * slopes[k] - z / prior_deviation;
       }
-      return value;
+      return Slope{score, Square::diagonal(slopes)};
     };
-    return moved(descend(objective, sample_.dims(), 0.02, 40));
+    const Square unit = Square::diagonal(std::vector<double>(d, 1.0));
+    return moved(ascend(log_posterior, unit, Chart(Freedom::diagonal, d), 0.04, 25).factor);
   }
 
   const Sample& sample_;

@@ -135,17 +135,22 @@ class OutlierDetector(OutlierMixin, Estimator):  # type: ignore[misc]
         if not isinstance(self.bandwidth, str):
             return self.bandwidth
         varies = (distinct.rows != distinct.rows[0]).any(axis=0)
-        matrix = np.diag(if_constant**2)
-        if varies.any():
-            rows = distinct.rows if varies.all() else distinct.rows[:, varies]
-            selected = select_bandwidth(rows, self.bandwidth, kernel=self.kernel, **distinct.weighting)
-            matrix[np.ix_(varies, varies)] = selected.bandwidth_matrix
+        if not varies.any():
+            return if_constant
+        rows = distinct.rows if varies.all() else distinct.rows[:, varies]
+        selected = select_bandwidth(rows, self.bandwidth, kernel=self.kernel, **distinct.weighting)._bandwidth
+        widths = if_constant.copy()
+        widths[varies] = selected.per_axis()
+        if selected.is_diagonal:
+            return widths
+        matrix = np.diag(widths**2)
+        matrix[np.ix_(varies, varies)] = selected.matrix()
         return matrix
 
     def _scores_with_refits(self, distinct: Distinct) -> Array | None:
         """A full matrix fits the rows that it was chosen on. Where they are few, each is scored with another matrix."""
         size, dims = distinct.rows.shape
-        is_full = np.count_nonzero(self.density_.bandwidth_matrix) > dims
+        is_full = not self.density_._bandwidth.is_diagonal
         if not (isinstance(self.bandwidth, str) and is_full and 2 * _FOLDS <= size < 30 * dims**1.5):
             return None
         scores = np.empty(size)
