@@ -107,6 +107,22 @@ def test_a_users_kernel_with_a_ring_and_power_tails(rng):
     assert_allclose(kde.pdf(x), (r**2 / (1 + r**6)).sum(2).mean(1) / (0.1 * np.pi / 3), rtol=1e-6)
 
 
+@pytest.mark.parametrize("name", ["periodic", "both"])
+@pytest.mark.parametrize("h", [0.003, 0.1, 2])
+def test_cauchy_tails_on_a_closed_axis(name, h, rng):
+    kde = parzen.KDE(rng.random(6), h, kernel=lambda r: 1 / (1 + r * r), **DOMAINS[name])
+    (kde, centres, factors, scales), period = reference_domain.adapted(kde, rng), 1 if name == "periodic" else 2
+    x, rho = np.r_[0, 1, kde.data[:, 0]][:, None], np.exp(-2 * np.pi * h * scales / period)
+    angles = [2 * np.pi * (y - centres.T) / period for y in [x, -x][:period]]
+    values = sum((1 - rho**2) / (1 + rho**2 - 2 * rho * np.cos(angle)) for angle in angles) / period
+    assert_allclose(kde.pdf(x), values @ factors / factors.sum(), rtol=1e-6)
+    others = factors * (1 - np.eye(6))
+    assert_within(kde.loo_logpdf(), np.log((values[2:] * others).sum(1) / others.sum(1)), 1e-6)
+    assert_allclose(kde.probability(0.3, 0.3 + 2.0**-30), 2.0**-30 * kde.pdf(0.3), rtol=2e-6)
+    assert_allclose(kde.probability([0, 0.3], [0.3, 1]).sum(), 1, rtol=1e-6)
+    assert kde.stderr(0.3) < kde.pdf(0.3)
+
+
 def test_points_outside_and_not_finite():
     kde = parzen.KDE([[0.5, 0.5]], 0.2, **DOMAINS["mixed"])
     values = kde.pdf([[-1e-300, 0.5], [np.inf, 0.5], [np.nan, 0.5], [-1, np.nan], [0.1, 0.25], [0.1, -7.75]])

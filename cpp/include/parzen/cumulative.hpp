@@ -61,7 +61,7 @@ class Cumulative {
     const auto [low, high] = range_within(law_.radius_beyond(std::max(least / 4, 5e-324)));
     const std::size_t evaluations = 8 * shares.size();
     const std::optional<detail::TailTable> table = table_for(low, high, middle_, evaluations);
-    if (!table) prepare(evaluations);
+    if (!table || !table->covers(low) || !table->covers(high)) prepare(evaluations);
     const auto tail_at = [&](double x) { return table && table->covers(x) ? (*table)(x) : tail(x, true); };
     std::vector<Probe> probes(2 + std::min<std::size_t>(shares.size(), 4096));
     for_each(probes.size(), true, [&](std::size_t i, bool) {
@@ -142,9 +142,16 @@ class Cumulative {
     const auto reaches = [&](double gap) {
       return interval.mass_from(law_, 1 / layers_.back().radius(), extent_, gap) > tolerance_ * sum;
     };
-    interval.for_each_image(extent_, first_, last_, reaches, [&](const detail::Interval& image) {
+    const auto add = [&](const detail::Interval& image) {
       for (std::size_t i = layers_.size(); i-- > 0;) sum += layers_[i].mass(image, sum, by_tree);
-    });
+    };
+    if (kde_.image_sum() == nullptr) {
+      add(interval);
+      return std::min(sum, 1.0);
+    }
+    const detail::FarField& far = kde_.image_sum()->images().far_field();
+    interval.for_each_image(extent_, first_, last_, reaches, add, far.cells);
+    for (const double height : far.heights) sum += height * interval.width;
     return std::min(sum, 1.0);
   }
 
@@ -193,6 +200,7 @@ class Cumulative {
       return for_each(x.size(), prepare(x.size()),
                       [&](std::size_t i, bool by_tree) { result[i] = tail(x[i], by_tree).on_side(upper); });
     }
+    if (!table->covers(low) || !table->covers(high)) prepare(x.size());
     detail::parallel_ranges(x.size(), 2048, 5, [&](std::size_t begin, std::size_t end) {
       for (std::size_t i = begin; i < end; ++i) {
         const detail::Tail found = table->covers(x[i]) ? (*table)(x[i]) : tail(x[i], true);

@@ -37,7 +37,7 @@ class AxisSweep {
       least_level_ = -infinity;
       std::size_t turn = 0;
       std::array<bool, 2> is_open{true, true};
-      for (int distance = 1; is_open[0] || is_open[1]; ++distance) {
+      for (int distance = 1; (is_open[0] || is_open[1]) && distance <= images_.far_field().cells; ++distance) {
         if (2 * static_cast<std::size_t>(distance) > Domain::max_images) refuse_images();
         for (std::size_t side = 0; side < 2; ++side) {
           const int cell = side == 0 ? -distance : distance;
@@ -45,6 +45,11 @@ class AxisSweep {
           if (is_open[side]) add_cell(cell, static_cast<double>(++turn), begin, end, logs);
         }
       }
+    }
+    const std::vector<double>& heights = images_.far_field().heights;
+    for (std::size_t i = 0; i < logs.size() && !heights.empty(); ++i) {
+      const RowIndex left_out = queries_.left_out.empty() ? no_row : queries_.left_out[i];
+      if (is_finite(i)) logs[i] = log_add(logs[i], std::log(mixture_.sum_without(heights, left_out)));
     }
   }
 

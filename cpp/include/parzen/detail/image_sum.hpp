@@ -21,7 +21,10 @@ class ImageSum {
   static constexpr double mixture_share = 0.5;
 
   ImageSum(const Mixture& mixture, const Domain& domain, double rtol)
-      : mixture_(mixture), domain_(domain), images_(mixture, domain), log_share_(std::log(std::max(rtol / 8, 1e-17))) {}
+      : mixture_(mixture),
+        domain_(domain),
+        images_(mixture, domain, std::max(rtol / 8, 1e-13)),
+        log_share_(std::log(std::max(rtol / 8, 1e-17))) {}
 
   const Images& images() const { return images_; }
 

@@ -8,6 +8,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include "parzen/detail/far_field.hpp"
 #include "parzen/detail/log_profile.hpp"
 #include "parzen/detail/mixture.hpp"
 #include "parzen/domain.hpp"
@@ -31,7 +32,8 @@ class Images {
     double unit;         ///< Turns a length into a gap.
   };
 
-  Images(const Mixture& mixture, const Domain& domain) {
+  /// `tolerance` is the share of the density by which the far field may be off.
+  Images(const Mixture& mixture, const Domain& domain, double tolerance) : far_field_(mixture, domain[0], tolerance) {
     const Geometry& widest = mixture.layers().back().sum.geometry();
     shape_ = widest.kernel().shape();
     for (const Layer& layer : mixture.layers()) {
@@ -52,6 +54,8 @@ class Images {
     tabulate(widest.kernel(), widest.dims());
   }
 
+  /// What stands in for the images that are never listed.
+  const FarField& far_field() const { return far_field_; }
   const std::vector<Axis>& axes() const { return axes_; }
   /// log of what turns a profile's value into a density.
   double log_peak() const { return log_peak_; }
@@ -115,7 +119,8 @@ class Images {
     double& coordinate = walk.point[axis.index];
     const double x = coordinate;
     for (const int step : {1, -1}) {
-      for (int cell = std::min(step, 0); axis.extent.has_cell(cell); cell += step) {
+      for (int cell = std::min(step, 0); axis.extent.has_cell(cell) && std::abs(cell) <= far_field_.cells;
+           cell += step) {
         coordinate = axis.extent.image(x, cell);
         const double gap = std::max({axis.first - coordinate, coordinate - axis.last, 0.0}) * axis.unit;
         const bool matters = log_tail(gap2 + gap * gap) > level;
@@ -178,6 +183,7 @@ class Images {
     }
   }
 
+  FarField far_field_;
   std::vector<Axis> axes_;  ///< The closed ones first.
   Shape shape_;
   double log_peak_ = -infinity;

@@ -50,12 +50,13 @@ struct Interval {
   }
 
   /// Calls body(image) on the interval and then on its images, outward on each side until one has passed the
-  /// centres [first, last] by a gap of which `reaches` is false.
+  /// centres [first, last] by a gap of which `reaches` is false, and for at most `cells`.
   template <class Reaches, class Body>
-  void for_each_image(const Extent& extent, double first, double last, const Reaches& reaches, const Body& body) const {
+  void for_each_image(const Extent& extent, double first, double last, const Reaches& reaches, const Body& body,
+                      int cells = FarField::endless) const {
     body(*this);
     for (const int step : {1, -1}) {
-      for (int cell = step; extent.has_cell(cell); cell += step) {
+      for (int cell = step; extent.has_cell(cell) && std::abs(cell) <= cells; cell += step) {
         const Interval next = image(extent, cell);
         const double passed = step > 0 ? next.low - last : first - next.high;
         if (passed > 0 && !reaches(passed)) break;

@@ -70,6 +70,18 @@ class Mixture {
     }
   }
 
+  /// Adds up a part for each layer, less the share of one copy of a row, unless that is no_row.
+  double sum_without(std::span<const double> parts, RowIndex row) const {
+    const Place place = places_.empty() || row == no_row ? Place{0, row} : places_[row];
+    double sum = 0;
+    for (std::size_t layer = 0; layer < layers_.size(); ++layer) {
+      const Sample& rows = layers_[layer].sum.geometry().sample();
+      const bool holds_row = row != no_row && layer == place.layer;
+      sum += parts[layer] * (holds_row ? rows.mass_without(place.row) / rows.total_mass() : 1);
+    }
+    return sum;
+  }
+
  private:
   struct Place {
     RowIndex layer, row;
