@@ -4,7 +4,7 @@ import importlib as _importlib
 import types as _types
 
 from ._compare import Comparison, Score, compare
-from ._config import config
+from ._config import config, get_include
 from ._grid import Grid
 from ._histogram import Histogram
 from ._kde import KDE
@@ -24,6 +24,7 @@ __all__ = [
     "Selection",
     "compare",
     "config",
+    "get_include",
     "select_bandwidth",
 ]
 

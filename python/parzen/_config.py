@@ -1,5 +1,6 @@
 """What this installation runs on."""
 
+import os
 from typing import Any
 
 from . import _core
@@ -21,3 +22,22 @@ def config() -> dict[str, Any]:
     'baseline'
     """
     return _core.config()
+
+
+def get_include() -> str:
+    """Give the directory of the C++ headers, for a compiler's include path.
+
+    CMake projects use ``find_package(parzen)`` instead, with ``python -m parzen --cmakedir`` as ``parzen_DIR``.
+
+    Examples
+    --------
+    >>> import os, parzen
+    >>> os.path.exists(os.path.join(parzen.get_include(), "parzen", "parzen.hpp"))
+    True
+    """
+    return installed_path("include")
+
+
+def installed_path(*parts: str) -> str:
+    """Beside the extension, which an editable install keeps apart from the Python sources."""
+    return os.path.join(os.path.dirname(_core.__file__), *parts)

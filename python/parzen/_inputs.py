@@ -13,6 +13,7 @@ from . import _core
 Array = NDArray[np.float64]
 Names = tuple[Hashable, ...] | None
 
+_MAX_POINTS = 2_000_000_000
 _NOT_REAL = {
     "U": "strings; convert them to numbers first",
     "S": "strings; convert them to numbers first",
@@ -115,7 +116,10 @@ def as_points(x: Any, dims: int, names: Names, argument: str = "x") -> tuple[Arr
     """
     if type(x) is not np.ndarray:
         x = _by_name(x, dims, names, argument)
-    points = np.asarray(real_array(x, argument), np.float64, order="C")
+    array = real_array(x, argument)
+    if array.size > _MAX_POINTS * dims:
+        raise ValueError(f"{argument} has more points than the limit of {_MAX_POINTS}; evaluate them in parts")
+    points = np.asarray(array, np.float64, order="C")
     shape = points.shape
     if len(shape) == 2 and shape[1] == dims:
         return points, False

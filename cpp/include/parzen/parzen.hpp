@@ -14,9 +14,8 @@
 #include "parzen/monitor.hpp"
 #include "parzen/points.hpp"
 #include "parzen/probability.hpp"
-#include "parzen/sampler.hpp"
-
 #include "parzen/regression.hpp"
 #include "parzen/regression_bandwidth.hpp"
+#include "parzen/sampler.hpp"
 #include "parzen/select.hpp"
 #include "parzen/standard_error.hpp"

@@ -1,0 +1,5 @@
+if(NOT TARGET parzen::parzen)
+  include(${CMAKE_CURRENT_LIST_DIR}/parzenTargets.cmake)
+  include(${CMAKE_CURRENT_LIST_DIR}/parzenThreads.cmake)
+  target_link_libraries(parzen::parzen INTERFACE ${parzen_THREAD_LIBRARIES})
+endif()
