@@ -1,3 +1,4 @@
+#include <parzen/adapt.hpp>
 #include <parzen/select.hpp>
 
 #include "common.hpp"
@@ -23,6 +24,10 @@ void bind_select(py::module_& module) {
       .def_readwrite("share", &SelectOptions::share)
       .def_readwrite("seed", &SelectOptions::seed);
   module.def("select_bandwidth", &select);
+  module.def("choose_adaptation", [](const Sample& sample, const Bandwidth& bandwidth, const Kernel& kernel,
+                                     const Domain& domain, py::handle progress) {
+    return without_gil([&] { return choose_adaptation(sample, bandwidth, kernel, domain); }, progress);
+  });
 }
 
 const Topic select_topic(bind_select);

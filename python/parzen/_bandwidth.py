@@ -7,20 +7,29 @@ import numpy as np
 from . import _core
 from ._inputs import real_array
 from ._observations import Observations
-from ._select import Selection, select
+from ._select import Selection, search, select
 
 
 def resolve_bandwidth(
-    bandwidth: Any, observations: Observations, kernel: _core.Kernel, progress: bool = False
+    bandwidth: Any, observations: Observations, kernel: _core.Kernel, progress: bool = False, adaptive: Any = False
 ) -> tuple[_core.Bandwidth, _core.Adaptation | None]:
+    if adaptive is not False and not isinstance(adaptive, bool | np.bool_):
+        raise TypeError(f"adaptive must be True or False, not {adaptive!r}")
+    fixed = _fixed(bandwidth, observations, kernel, progress)
+    if not adaptive:
+        return fixed, None
+    return fixed, search(observations, progress, "adapt", _core.choose_adaptation, fixed, kernel, observations.domain)
+
+
+def _fixed(bandwidth: Any, observations: Observations, kernel: _core.Kernel, progress: bool) -> _core.Bandwidth:
     if callable(bandwidth):
         bandwidth = bandwidth(_as_given(observations))
     if isinstance(bandwidth, str):
         options = _core.SelectOptions(kernel, observations.domain, False)
-        return select(observations, bandwidth, options, progress)._bandwidth, None
+        return select(observations, bandwidth, options, progress)._bandwidth
     if isinstance(bandwidth, Selection):
-        return _selected(bandwidth, observations), None
-    return explicit_bandwidth(bandwidth, observations), None
+        return _selected(bandwidth, observations)
+    return explicit_bandwidth(bandwidth, observations)
 
 
 def _selected(selection: Selection, observations: Observations) -> _core.Bandwidth:

@@ -105,6 +105,9 @@ class SelectOptions:
 def select_bandwidth(
     sample: Sample, method: str, options: SelectOptions, progress: _Progress, /
 ) -> tuple[Bandwidth, _Array, _Array]: ...
+def choose_adaptation(
+    sample: Sample, bandwidth: Bandwidth, kernel: Kernel, domain: Domain, progress: _Progress, /
+) -> Adaptation: ...
 
 # histogram.cpp
 class Histogram:

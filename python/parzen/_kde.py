@@ -40,6 +40,9 @@ class KDE(Distribution, Plotted, Stored):
         the density is zero beyond it, and data beyond it are an error.
     periodic : pair or dict, optional
         The same for axes whose two ends are one place, such as ``(0, 360)``. Data and points are wrapped into range.
+    adaptive : bool
+        Let the smoothing vary with the data. Each row's kernel takes a multiple of the bandwidth, and in one or two
+        dimensions moves a little to undo the bias. Building and evaluating take several times longer.
     rtol : float
         The relative error allowed at every point, up to 0.1. Zero means exact to rounding.
     progress : bool
@@ -70,12 +73,13 @@ class KDE(Distribution, Plotted, Stored):
         repeats: Any = None,
         bounds: Any = None,
         periodic: Any = None,
+        adaptive: bool = False,
         rtol: float = 1e-6,
         progress: bool = False,
     ) -> None:
         self._progress = as_progress(progress)
         self._take(Observations(data, weights, repeats, bounds, periodic), kernel, rtol)
-        self._build(*resolve_bandwidth(bandwidth, self._observations, self._core_kernel, self._progress))
+        self._build(*resolve_bandwidth(bandwidth, self._observations, self._core_kernel, self._progress, adaptive))
 
     def _take(self, observations: Observations, kernel: KernelLike, rtol: float) -> None:
         self._observations = observations

@@ -1,7 +1,8 @@
 """Choosing a bandwidth from the data."""
 
 import re
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from ._observations import Observations
 from ._pickling import Stored
 from ._plot import plot_selection
 from ._progress import as_progress, tracked
+
+T = TypeVar("T")
 
 _SHAPES = ("isotropic", "diagonal", "full")
 _MOST_CANDIDATES = 10**6
@@ -93,16 +96,20 @@ class Selection(Stored):
         self.candidates, self.scores = state["candidates"], state["scores"]
 
 
-def select(observations: Observations, method: str, options: _core.SelectOptions, progress: bool) -> Selection:
-    names = observations.names
+def search(observations: Observations, progress: bool, label: str, call: Callable[..., T], *arguments: Any) -> T:
+    """Run one of the core's searches on the observations. Its errors get the column's name for its number."""
     try:
-        found = tracked(progress, "bandwidth", _core.select_bandwidth, observations.core, method, options)
+        return tracked(progress, label, call, observations.core, *arguments)
     except ValueError as error:
         column = re.search(r"column (\d+) (is|are) (constant|tied)", str(error))
-        if names is None or column is None:
+        if observations.names is None or column is None:
             raise
-        raise ValueError(str(error).replace(column[1], repr(names[int(column[1])]), 1)) from None
-    return Selection(method, names, *found)
+        raise ValueError(str(error).replace(column[1], repr(observations.names[int(column[1])]), 1)) from None
+
+
+def select(observations: Observations, method: str, options: _core.SelectOptions, progress: bool) -> Selection:
+    found = search(observations, progress, "bandwidth", _core.select_bandwidth, method, options)
+    return Selection(method, observations.names, *found)
 
 
 def _as_candidates(candidates: Any) -> list[float]:

@@ -1,6 +1,7 @@
 // The whole public interface.
 #pragma once
 
+#include "parzen/adapt.hpp"
 #include "parzen/bernoulli.hpp"
 #include "parzen/config.hpp"
 #include "parzen/cumulative.hpp"

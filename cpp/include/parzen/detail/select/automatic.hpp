@@ -12,12 +12,6 @@
 
 namespace parzen::detail {
 
-inline std::size_t limited_axes(const Domain& domain, std::size_t dims) {
-  std::size_t count = 0;
-  for (std::size_t k = 0; k < dims; ++k) count += domain[k].is_limited() ? 1 : 0;
-  return count;
-}
-
 /// A leave-one-out fold whose sources include their nearest images in the domain's ends.
 struct MirroredFold {
   Fold fold;
@@ -69,40 +63,35 @@ class AutomaticSearch {
   Selection run(std::optional<MatrixShape> shape, bool wants_curve) {
     Square factor = shape == MatrixShape::isotropic ? best_isotropic() : best_shape(shape);
     const Sample& many = survey_.rows();
-    double growth = survey_.growth() * many.effective_size() / few_.effective_size();
-    Curve::Scores scores;
-    if (many.size() > 2 * few_.size() && limited_axes(domain_, d_) <= 3) {
-      factor = factor.scaled(rate(growth / survey_.growth()));
-      growth = survey_.growth();
-      const Fold fold =
-          guard_.applied_to(spot_check(many, d_ == 2 ? many.size() : std::clamp<std::size_t>(16384 / d_, 512, 3072)));
-      KdeOptions options{.rtol = 1e-4};
-      options.domain = domain_;
-      Curve curve(
-          each_scale([&](double scale) { return fold.score(bandwidth_from(factor.scaled(scale), floors_), options); }));
-      const double step = 0.4 / std::sqrt(static_cast<double>(d_));
+    const double thinning = many.effective_size() / few_.effective_size();
+    const bool by_error = d_ == 2 && !survey_.has_spikes();
+    const bool refines = by_error || (many.size() > 2 * few_.size() && limited_axes(domain_, d_) <= 3);
+    if (refines) factor = factor.scaled(rate(thinning));
+    const Score score = by_error ? smoothed_score(bandwidth_from(factor, floors_)) : likelihood_score(refines);
+    Curve curve(each_scale([&](double scale) { return score(bandwidth_from(factor.scaled(scale), floors_)); }));
+    const double step = 0.35 / std::sqrt(dims());
+    double best = 0;
+    if (refines) {
       curve.scan(-step, step, step);
-      curve.extend(step, -1.5, 0.6);
-      const double best = curve.vertex(curve.best());
-      if (wants_curve) curve.scan(-4 * step, 4 * step, step);
-      for (const auto& [place, score] : curve.scores()) scores[place - best] = score;
-      factor = factor.scaled(std::exp(best));
-    } else if (wants_curve) {
-      Curve curve(each_scale(
-          [&](double scale) { return likelihood(bandwidth_from(factor.scaled(scale), floors_), false).score; }));
-      scan_around(curve);
-      scores = curve.scores();
+      curve.extend(step, -0.8 - std::log(std::max(thinning, 1.0)) / 4, by_error ? step : 0.5);
+      best = curve.vertex(curve.best());
     }
-    factor = factor.scaled(rate(growth));
-    Selection selection{bandwidth_from(factor, floors_)};
-    for (const auto& [place, score] : scores) {
-      selection.candidates.push_back(typical_h(bandwidth_from(factor.scaled(std::exp(place)), floors_)));
-      selection.scores.push_back(score);
+    if (wants_curve) curve.scan(best - 5 * step, best + 5 * step, step);
+    const double final_rate = rate(survey_.growth() * (refines ? 1 : thinning));
+    const auto bandwidth_at = [&](double place) {
+      return bandwidth_from(factor.scaled(final_rate * std::exp(place)), floors_);
+    };
+    Selection selection{bandwidth_at(best)};
+    for (const auto& [place, value] : curve.scores()) {
+      selection.candidates.push_back(typical_h(bandwidth_at(place)));
+      selection.scores.push_back(value);
     }
     return selection;
   }
 
  private:
+  using Score = std::function<double(const Bandwidth&)>;
+
   /// Past this a full matrix costs too much, and is hardly ever supported.
   static constexpr std::size_t max_full_dims = 256;
 
@@ -155,6 +144,35 @@ class AutomaticSearch {
       return posterior(factor, prior, freedom);
     };
     return ascend(slope_at, start, Chart(freedom, d_), freedom == Freedom::scale ? 0.05 : 0.03, 40);
+  }
+
+  /// The guarded likelihood of the few rows, or of some rows under all that the survey kept.
+  Score likelihood_score(bool of_many) const {
+    if (!of_many) return [this](const Bandwidth& bandwidth) { return likelihood(bandwidth, false).score; };
+    const std::size_t queries = d_ == 2 ? survey_.rows().size() : std::clamp<std::size_t>(16384 / d_, 512, 3072);
+    return [this, fold = guard_.applied_to(spot_check(survey_.rows(), queries))](const Bandwidth& bandwidth) {
+      return fold.score(bandwidth, {.rtol = 1e-4, .domain = domain_});
+    };
+  }
+
+  /// The score that serves one column, in units of 1 / det L at `typical`. In the plane it finds a scale of smaller
+  /// squared error than the likelihood does, which attends to the tails.
+  Score smoothed_score(const Bandwidth& typical) const {
+    return [this, log_unit = -typical.log_det()](const Bandwidth& bandwidth) {
+      const Sample& rows = survey_.rows();
+      double score =
+          -normal_roughness * normal_roughness * std::exp(-bandwidth.log_det() - log_unit) / rows.effective_size();
+      for (const auto [weight, stretch] : {SmoothedTerm::cross(), SmoothedTerm::square()}) {
+        const Fold fold{.sources = rows,
+                        .queries = rows,
+                        .link = Link::density,
+                        .weight = weight,
+                        .stretch = stretch,
+                        .log_unit = log_unit};
+        score += fold.score(bandwidth, {.rtol = 1e-5, .domain = domain_});
+      }
+      return score;
+    };
   }
 
   void raise_floor(std::size_t axis, double floor) { floors_[axis] = std::max(floors_[axis], floor); }

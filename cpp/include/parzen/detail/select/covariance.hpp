@@ -21,18 +21,19 @@ class ShrunkCovariance {
             std::clamp((sample.points()[i][k] - survey.centres()[k]) / survey.spreads()[k], -1e50, 1e50);
       }
     }
-    pull_in_outliers();
+    weigh_down_outliers();
     centre_and_scatter();
     Square plain = scatter_;
     is_singular_ = cholesky(plain.values(), d_, 1e-9) < d_;
     double best = -infinity;
+    double diagonal_optimism = 0;
     for (const double shrinkage : {1.0, 0.6, 0.3, 0.1, 0.03, 0.005, 1e-4, 1e-6, 1e-9}) {
       if (is_singular_ && shrinkage < 0.005) break;
       const std::optional<Fit> fit = fitted(shrinkage);
       if (!fit || !(fit->held_out > best + 1e-4)) break;
       best = fit->held_out;
-      optimism_ = fit->in_sample - fit->held_out -
-                  (shrinkage == 1 ? diagonal_optimism_ = fit->in_sample - fit->held_out : diagonal_optimism_);
+      if (shrinkage == 1) diagonal_optimism = fit->in_sample - fit->held_out;
+      optimism_ = fit->in_sample - fit->held_out - diagonal_optimism;
       if (shrinkage < 1) factor_ = Square::diagonal(survey.spreads()) * fit->factor;
     }
   }
@@ -52,8 +53,8 @@ class ShrunkCovariance {
 
   double* offset(std::size_t i) { return &offsets_[i * d_]; }
 
-  /// Moves far rows towards the centre along their own direction, which keeps any linear relation among the columns.
-  void pull_in_outliers() {
+  /// Weighs far rows down until they count as if they lay at a limit. Linear relations among the columns stay.
+  void weigh_down_outliers() {
     std::vector<std::pair<double, double>> lengths;
     for (std::size_t i = 0; i < shares_.size(); ++i) {
       shares_[i] = sample_.mass(i) / sample_.total_mass();
@@ -111,7 +112,7 @@ class ShrunkCovariance {
   std::vector<double> offsets_, shares_;
   Square scatter_;
   std::optional<Square> factor_;
-  double optimism_ = 0, diagonal_optimism_ = 0;
+  double optimism_ = 0;
   bool is_singular_ = false;
 };
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <optional>
 #include <stdexcept>
 #include <utility>
 
@@ -15,10 +16,58 @@ namespace parzen::detail {
 /// The integral of the square of the standard normal density.
 inline constexpr double normal_roughness = std::numbers::inv_sqrtpi / 2;
 
+/// Smoothed cross-validation (Hall, Marron and Park 1992) with a pilot bandwidth that is a fixed multiple of h. Its
+/// condition for a minimum integrates to a score, by which several roots can be compared: two terms, each a weight
+/// times the mean kernel over all pairs at a stretched bandwidth, less the estimate's variance.
+/// With a pilot of zero it would be least-squares cross-validation.
+struct SmoothedTerm {
+  double weight, stretch;
+
+  static constexpr double pilot = 0.84;
+  static SmoothedTerm cross() { return {2 / (1 + 2 * pilot * pilot), std::sqrt(1 + 2 * pilot * pilot)}; }
+  static SmoothedTerm square() { return {-1 / (1 + pilot * pilot), std::sqrt(2 + 2 * pilot * pilot)}; }
+};
+
 /// A Gaussian kernel's h, and the scores against log h that led to it.
 struct LineChoice {
   double h;
   Curve::Scores scores;
+};
+
+/// What heaps add to the integrated squared error, taking the rest of the data for the truth.
+class HeapError {
+ public:
+  /// Views `heaps`.
+  HeapError(const Column& rest, const Column& heaps, const Extent& extent, double widest)
+      : all_(joined(rest, heaps)),
+        all_means_(all_, extent, widest),
+        heap_means_(heaps, extent, widest),
+        share_(heaps.total().mass / all_.total().mass) {}
+
+  /// With the whole estimate e, the truth f and its estimate g, this is the integral of e^2 - g^2 - 2 (e - g) f.
+  double operator()(double h, PairMeans& rest_means) {
+    const double wide = std::numbers::sqrt2 * h;
+    const double squares = (all_means_(wide, 0, wide) - rest_means(wide, 0, wide)) / wide;
+    const double rest = rest_means(h, 0, wide);
+    const double across =
+        (all_means_(h, 0, wide) - std::pow(1 - share_, 2) * rest - share_ * share_ * heap_means_(h, 0, wide)) /
+        (1 - share_);
+    return squares - (across - 2 * share_ * rest) / h;
+  }
+
+ private:
+  static Column joined(Column rest, const Column& heaps) {
+    for (std::size_t i = 0; i < heaps.size(); ++i) {
+      const auto place =
+          std::lower_bound(rest.values.begin(), rest.values.end(), heaps.values[i]) - rest.values.begin();
+      rest.tallies[static_cast<std::size_t>(place)].add(heaps.tallies[i]);
+    }
+    return rest;
+  }
+
+  Column all_;
+  PairMeans all_means_, heap_means_;
+  double share_;
 };
 
 /// One column with its ties resolved.
@@ -51,21 +100,23 @@ class Line {
   double rounding_floor() const { return std::min(ties_.step, deviation_) / 2; }
 
   /// The best h for `growth` times as much data.
-  ///
-  /// This is smoothed cross-validation (Hall, Marron and Park 1992) with a pilot bandwidth that is a fixed multiple of
-  /// h. The criterion is the integral of its stationarity condition, so that several roots can be compared.
-  /// With a pilot of zero it would be least-squares cross-validation.
   LineChoice choose(double growth) const {
-    constexpr double pilot2 = 0.88 * 0.88;
-    const double wide = std::sqrt(2 + 2 * pilot2);
-    const double narrow = std::sqrt(1 + 2 * pilot2);
+    const double wide = SmoothedTerm::square().stretch;
+
     const double highest = upper_limit();
-    const double least = std::max(rounding_floor(), 1e-12 * highest);
+    const double least = std::max(0.7 * rounding_floor(), 1e-12 * highest);
     PairMeans means(column_, extent_, wide * highest);
+    std::optional<HeapError> heap_error;
+    if (ties_.heap_step > 0) heap_error.emplace(column_, ties_.heaps, extent_, wide * highest);
     const auto score = [&](double h) {
-      const double fit = 2 * means(narrow * h, 0, wide * h) / (narrow * narrow * narrow) -
-                         2 * means(wide * h, 0, wide * h) / (wide * wide * wide);
-      return (fit - normal_roughness / size_) / h - heap_ripple(h);
+      double fit = 0;
+      for (const SmoothedTerm term : {SmoothedTerm::cross(), SmoothedTerm::square()}) {
+        fit += term.weight * means(term.stretch * h, 0, wide * h) / term.stretch;
+      }
+      // Rounding leaves a ripple whose energy is this share of the density's own.
+      const double ripple = ties_.step > 0 ? 2 * std::exp(-std::pow(2 * std::numbers::pi * h / ties_.step, 2)) : 0;
+      const double error = normal_roughness / size_ + ripple * means(wide * h, 0, wide * h) / wide;
+      return (fit - error) / h - (heap_error ? (*heap_error)(h, means) : 0);
     };
     Curve curve(each_scale(score));
     constexpr double step = std::numbers::ln2 / 4;
@@ -81,7 +132,7 @@ class Line {
     }
     double h = std::exp(curve.vertex(curve.best()));
     h *= std::pow(ties_.heap_step > 0 ? std::min(growth, 1.0) : growth, -0.2);
-    return {std::max(h, least), curve.scores()};
+    return {std::max(h, growth > 1 ? rounding_floor() : least), curve.scores()};
   }
 
  private:
@@ -90,17 +141,7 @@ class Line {
     const bool enclosed = extent_.width() < infinity;
     const double oversmoothed = std::min((enclosed ? 2.4 : 1.144) * deviation_, 2.5 * spread_) * std::pow(size_, -0.2);
     const double limit = std::max(oversmoothed, std::min(0.6 * ties_.heap_step, deviation_ / 2));
-    return std::max(std::min(limit, extent_.width() / 8), rounding_floor());
-  }
-
-  /// The squared error that the heaps leave: a comb's energy, less that of its mean.
-  double heap_ripple(double h) const {
-    if (ties_.heap_step == 0) return 0;
-    const double ratio = h / ties_.heap_step;
-    const double comb = ratio < 0.15 ? normal_roughness / ratio - 1
-                                     : 2 * std::exp(-std::pow(2 * std::numbers::pi * ratio, 2)) +
-                                           2 * std::exp(-std::pow(4 * std::numbers::pi * ratio, 2));
-    return ties_.heap_energy * comb / ties_.heap_step;
+    return std::max(std::min(limit, extent_.width() / 8), 1.3 * rounding_floor());
   }
 
   Column column_;

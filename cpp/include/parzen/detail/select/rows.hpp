@@ -120,6 +120,12 @@ inline Sample thinned(const Sample& sample, std::size_t size, std::uint64_t seed
   return std::move(rows).sample();
 }
 
+inline std::size_t limited_axes(const Domain& domain, std::size_t dims) {
+  std::size_t count = 0;
+  for (std::size_t k = 0; k < dims; ++k) count += domain[k].is_limited() ? 1 : 0;
+  return count;
+}
+
 /// A sample, and the domain in which it lies.
 struct Placed {
   Sample sample;

@@ -92,7 +92,9 @@ class Survey {
   const std::vector<double>& spreads() const { return spreads_; }
   /// The least h on each axis that keeps its ties from showing as spikes.
   const std::vector<double>& floors() const { return floors_; }
-  /// The same for the rounding alone.
+  /// Whether any column has atoms or heaps.
+  bool has_spikes() const { return floors_ != rounding_floors_; }
+  /// The floors that the rounding alone would set.
   const std::vector<double>& rounding_floors() const { return rounding_floors_; }
 
  private:

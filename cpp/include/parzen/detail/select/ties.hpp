@@ -131,7 +131,7 @@ struct Ties {
   double dispersion = 1;    ///< How many times repeated observations multiply the estimate's variance.
   bool has_spikes = false;  ///< Whether there were atoms or heaps.
   double heap_step = 0;     ///< The spacing of heaps, or 0.
-  double heap_energy = 0;   ///< The sum of the squares of their shares of the mass.
+  Column heaps = {};        ///< What was cut from them.
 };
 
 /// A value with far more copies than those around it.
@@ -181,11 +181,15 @@ inline double heap_spacing(const Column& column, std::span<const Spike> spikes) 
 inline void level_spikes(Column& column, Ties& ties) {
   std::vector<Spike> spikes = find_spikes(column);
   ties.heap_step = heap_spacing(column, spikes);
+  for (std::size_t i = 0; ties.heap_step > 0 && i < spikes.size(); ++i) {
+    ties.heaps.values.push_back(column.values[spikes[i].index]);
+    ties.heaps.tallies.push_back({.mass = spikes[i].excess});
+  }
   std::sort(spikes.begin(), spikes.end(),
             [](const Spike& a, const Spike& b) { return std::pair(b.excess, b.index) < std::pair(a.excess, a.index); });
   double energy = 0;
   for (const Spike& spike : spikes) energy += spike.excess * spike.excess;
-  if (ties.heap_step > 0) ties.heap_energy = energy / std::pow(column.total().mass, 2);
+
   for (const Spike& spike : spikes) {
     if (ties.heap_step == 0 && spike.excess * spike.excess < 0.047 * energy) break;
     energy -= spike.excess * spike.excess;
@@ -224,12 +228,18 @@ inline double count_dispersion(const Column& column, double step) {
   // Nearly every step is taken. Slopes and peaks then matter, so counts are compared with their neighbours' mean.
   if (total * total < 25 * same) return 1;
   std::vector<std::pair<double, double>> squares;
-  for (std::size_t i = 1; i + 1 < n; i += survey_stride(n)) {
-    const double around = (count(i - 1) + count(i + 1)) / 2;
-    squares.emplace_back(std::pow(count(i) - around, 2) / (count(i) / 2 + around), around);
+  double second = 0;  // noise is as large in the fourth differences as in the second, and real detail is not
+  double fourth = 0;
+  const auto bend = [&](std::size_t i) { return count(i - 1) - 2 * count(i) + count(i + 1); };
+  for (std::size_t i = 2; i + 2 < n; i += survey_stride(n)) {
+    const double mean = (count(i - 1) + count(i) + count(i + 1)) / 3;
+    squares.emplace_back(bend(i) * bend(i) / (6 * mean), mean);
+    second += bend(i) * bend(i) / 6;
+    fourth += std::pow(bend(i - 1) - 2 * bend(i) + bend(i + 1), 2) / 70;
   }
+  if (!(fourth > 0.7 * second)) return 1;
   const double dispersion = weighted_quantile(std::move(squares), 0.5) / 0.455;  // the median of a chi-square
-  return dispersion > 1.8 ? std::min(dispersion, same / total) : 1;
+  return dispersion > 1.5 ? std::min(dispersion, same / total) : 1;
 }
 
 /// Describes the ties of a column that has at least two values, and levels its spikes.
