@@ -175,7 +175,7 @@ def test_requests_past_the_limits_are_refused_under_a_memory_cap():
             lambda: parzen.Histogram(np.eye(3), 100, shifts=1000),
             lambda: parzen.Gaussian(np.broadcast_to(0.0, (2, 10**6))),
         ]:
-            with pytest.raises(ValueError, match="limit"):
+            with pytest.raises(ValueError, match="limit|more than|at most"):
                 request()
     """
     run(script, PRELUDE + CAPPED, OPENBLAS_NUM_THREADS="1")

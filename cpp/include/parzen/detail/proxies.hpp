@@ -1,5 +1,6 @@
-// Stand-ins for the sources of a tree node. Where the kernel is close to a polynomial over the node's box, interpolating
-// it at Chebyshev points turns the sum over the sources into one over those points. docs/accuracy.md has the bounds.
+// Stand-ins for the sources of a tree node. Where the kernel is close to a polynomial over the box of the node,
+// interpolating it at Chebyshev points turns the sum over the sources into one over those points.
+// docs/accuracy.md has the bounds.
 #pragma once
 
 #include <algorithm>
