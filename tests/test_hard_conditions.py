@@ -156,7 +156,7 @@ def test_a_failed_allocation_is_a_memory_error_and_leaves_the_object_usable():
 
 
 def test_requests_past_the_limits_are_refused_under_a_memory_cap():
-    script = """
+    script = r"""
         import pytest
         resource.setrlimit(resource.RLIMIT_AS, (2 << 30, -1))
         line, plane = parzen.KDE([0.0, 1.0], 1.0), parzen.KDE(np.eye(2), 1.0)
@@ -175,7 +175,7 @@ def test_requests_past_the_limits_are_refused_under_a_memory_cap():
             lambda: parzen.Histogram(np.eye(3), 100, shifts=1000),
             lambda: parzen.Gaussian(np.broadcast_to(0.0, (2, 10**6))),
         ]:
-            with pytest.raises(ValueError, match="limit|more than|at most"):
+            with pytest.raises(ValueError, match=r"\d{5}|2\^31"):  # the message states the limit
                 request()
     """
     run(script, PRELUDE + CAPPED, OPENBLAS_NUM_THREADS="1")

@@ -6,15 +6,15 @@
 namespace parzen::bindings {
 namespace {
 
-using Axes = std::vector<std::tuple<double, double, std::size_t>>;
+using AxisTuples = std::vector<std::tuple<double, double, std::size_t>>;
 
-Axes to_tuples(const std::vector<GridAxis>& axes) {
-  Axes result;
+AxisTuples to_tuples(const std::vector<GridAxis>& axes) {
+  AxisTuples result;
   for (const auto& [low, high, size] : axes) result.emplace_back(low, high, size);
   return result;
 }
 
-py::tuple grid(const Kde& kde, const Axes& tuples, py::handle progress) {
+py::tuple grid(const Kde& kde, const AxisTuples& tuples, py::handle progress) {
   std::vector<GridAxis> axes;
   for (const auto& [low, high, size] : tuples) axes.push_back({low, high, size});
   Array density = new_array(grid_size(axes));

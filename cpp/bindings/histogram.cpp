@@ -140,7 +140,7 @@ Histogram restore(const std::vector<Array>& edges, std::size_t shifts, const Bin
   return without_gil([&] { return Histogram(std::move(state)); });
 }
 
-const Topic topic([](py::module_& module) {
+void bind_histogram(py::module_& module) {
   py::class_<Histogram>(module, "Histogram")
       .def("dims", &Histogram::dims)
       .def("shifts", &Histogram::shifts)
@@ -174,7 +174,9 @@ const Topic topic([](py::module_& module) {
     const Column repeat_column = optional_column(repeats);
     return without_gil([&] { return extents(data, weight_column, repeat_column); });
   });
-});
+}
+
+const Topic histogram_topic(bind_histogram);
 
 }  // namespace
 }  // namespace parzen::bindings

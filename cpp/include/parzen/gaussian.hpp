@@ -223,7 +223,7 @@ class Gaussian {
         if (std::isnan(values[i]) && !has_nan) values[i] = -detail::infinity;
       }
     };
-    evaluate_panels(points, map_, static_cast<double>(d + whitener_.size() / 32), scale, out, logs);
+    evaluate_panels(points, map_, static_cast<double>(32 * d + whitener_.size()) / 32, scale, out, logs);
   }
 
   std::vector<double> mean_;

@@ -45,7 +45,7 @@ struct PanelMap {
 template <class Add>
 std::vector<double> sum_panels(const Sample& sample, const PanelMap& map, std::size_t size, const Add& add) {
   const std::size_t d = sample.dims();
-  const double work = static_cast<double>(sample.size()) * static_cast<double>(d + size / 16);
+  const double work = static_cast<double>(sample.size()) * static_cast<double>(16 * d + size) / 16;
   std::size_t parts = 1;
   while (parts < 64 && work > 2e4 * static_cast<double>(parts) && parts * size < (1 << 18) + 2 * size) parts *= 2;
   const std::size_t length = round_up(ceil_div(sample.size(), parts), panel_rows);

@@ -38,7 +38,7 @@ struct Team {
 };
 
 /// Unwinds a task after another one has failed.
-struct Abandoned {};
+struct Abandoned : std::exception {};
 
 /// Lets the user's Monitor report or cancel. Any loop that can run for over 20 ms calls it now and then.
 inline void checkpoint() {

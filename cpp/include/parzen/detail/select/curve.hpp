@@ -128,7 +128,7 @@ class Curve {
 
 /// A Scorer from a function of one scale.
 template <class Score>
-Curve::Scorer each_scale(Score score) {
+Curve::Scorer each_scale(const Score& score) {
   return [score](std::span<const double> scales) {
     std::vector<double> scores(scales.size());
     std::transform(scales.begin(), scales.end(), scores.begin(), score);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <type_traits>
 
+#include "parzen/detail/simd/prefetch.hpp"
 #include "parzen/detail/simd/vector.hpp"
 
 namespace parzen::detail {

@@ -1,9 +1,3 @@
-/// Asks for memory some bytes ahead, which need not exist.
-PARZEN_INLINE void prefetch(const double* from, std::size_t bytes) {
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(from) +
-                                                   bytes));  // NOLINT(performance-no-int-to-ptr)
-}
-
 template <std::size_t Stride, std::size_t... Lane>
 PARZEN_INLINE Vec load_strided(const double* from, std::index_sequence<Lane...> /*lanes*/) {
   if constexpr (Stride == 1) return load(from);
@@ -18,7 +12,7 @@ void locate(Tag /*isa*/, const LatticeMap& shared_map, const double* points, std
   std::copy(points + count / lanes * lanes * D, points + count * D, last_points);
   for (std::size_t i = 0; i < count; i += lanes) {
     const double* from = i + lanes <= count ? points + i * D : last_points;
-    prefetch(from, 4096);
+    prefetch_address(reinterpret_cast<std::uintptr_t>(from) + 4096);
     Vec offsets[D];
     Vec node = splat(integer_shift);
     Vec poison{};
@@ -179,7 +173,7 @@ inline std::pair<std::size_t, std::size_t> copy_nonzero(Tag /*isa*/, const doubl
   std::size_t first = count;
   std::size_t last = 0;
   for (std::size_t i = 0; i < count; ++i, from += stride) {
-    prefetch(from, 4 * bundle * sizeof(double));
+    prefetch_address(reinterpret_cast<std::uintptr_t>(from) + 4 * bundle * sizeof(double));
     Vec largest{};
     for (std::size_t v = 0; v < bundle; v += lanes) {
       store(to + i * bundle + v, load(from + v));
