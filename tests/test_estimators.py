@@ -102,6 +102,17 @@ class TestClassifier:
         ours, gaussians = (model.fit(X[:600], y[:600]).score(X[600:], y[600:]) for model in models)
         assert ours > max(0.78, gaussians - 0.005)
 
+    def test_faintly_unlike_covariances_in_many_columns(self, rng):
+        X, y = rng.normal(size=(10_600, 64)), np.arange(10_600) % 2
+        X[1::2] = X[1::2] @ (np.eye(64) + rng.normal(size=(64, 64)) / 40)
+        ours, gaussians = (
+            model.fit(X[:600], y[:600]) for model in (BayesClassifier(), QuadraticDiscriminantAnalysis())
+        )
+        accuracy = ours.score(X[600:], y[600:])
+        assert accuracy > gaussians.score(X[600:], y[600:]) - 0.005
+        ours, gaussians = (np.mean((model.predict_proba(X[600:])[:, 1] - y[600:]) ** 2) for model in (ours, gaussians))
+        assert ours < 0.24 < gaussians  # a coin's Brier score is 0.25
+
     @pytest.mark.parametrize(("d", "kernel"), [(2, "gaussian"), (2, "epanechnikov"), (7, "gaussian")])
     def test_rings_among_irrelevant_columns(self, rng, d, kernel):
         assert BayesClassifier(kernel=kernel).fit(*rings(rng, 800, d)).score(*rings(rng, 2000, d)) > 0.87

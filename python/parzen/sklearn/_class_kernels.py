@@ -7,7 +7,8 @@ The other candidate is one bandwidth per column for all classes, which can smoot
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any
+from math import log
+from typing import Any, NamedTuple
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -26,6 +27,7 @@ _SCORED_ROWS = 2400
 _WIDTHS = (0.9, 0.8, 0.7, 0.6, 0.5, 0.4, *(0.3 * 0.7**k for k in range(14)))
 _POOLINGS = (0.0, 0.1, 0.3, 0.6, 1.0)
 _SHRINKAGES = (0.0, 0.02, 0.1, 0.25, 0.5, 0.8, 1.0)
+_EXPONENTS = tuple(0.6**k for k in range(9))
 _MOST_COLUMNS_AND_CLASSES = 32  # for a bandwidth per column
 
 _thread_pools = cache(ThreadpoolController)
@@ -43,6 +45,7 @@ def fit_class_kernels(classes: list[Distinct], priors: Array, kernel: KernelLike
             densities = [KDE(each.rows, bandwidth, kernel=kernel, **each.weighting) for each in classes]
             return densities, {"bandwidth": bandwidth}
         spreads = Spreads(classes, columns)
+        exponent = validation.scores(shape, width).exponent
     if width < 1:
         growth = _size(classes) / _size(validation.folds[0][0].classes)
         ratio = width / np.sqrt(1 - width**2) * growth ** (-1 / (dims + 4))
@@ -56,7 +59,7 @@ def fit_class_kernels(classes: list[Distinct], priors: Array, kernel: KernelLike
         else:
             centres = mean + np.sqrt(1 - width**2) * (each.rows - mean)
             densities.append(KDE(centres, bandwidth, kernel=kernel, **each.weighting))
-    return densities, {"width": width, **shape._asdict()}
+    return densities, {"width": width, **shape._asdict(), "exponent": exponent}
 
 
 def log_posteriors(log_densities: Array, log_priors: Array) -> Array:
@@ -68,6 +71,12 @@ def log_posteriors(log_densities: Array, log_priors: Array) -> Array:
     logs -= top
     logs -= np.log(np.exp(logs).sum(axis=1, keepdims=True))
     return logs
+
+
+class _Scores(NamedTuple):
+    losses: Array  # of each held-out row
+    mean: float  # with a small charge for an exponent below 1
+    exponent: float  # the power of the densities that they are for
 
 
 class _Validation:
@@ -88,14 +97,14 @@ class _Validation:
         masses, self._copies = np.concatenate([(each.masses, each.copies) for each in held_out], axis=1)
         self._weights = masses / np.bincount(self.labels, masses)[self.labels] * self.priors[self.labels]
         self._slight = 0.5 / max(self._copies.sum(), 1)  # a quarter of one row that is surely and wrongly classified
-        self._known: dict[tuple[Shape, float], Array] = {}
+        self._known: dict[tuple[Shape, float], _Scores] = {}
         self._last: dict[Shape, list[list[Whitened]]] = {}
 
     def loss(self, shape: Shape, width: float) -> float:
         """The mean score, with a small charge for narrowness: on classes that lie apart it only adds confidence."""
-        return round(float((self.losses(shape, width) * self._weights).sum() - self._slight * np.log(width)), 9)
+        return round(self.scores(shape, width).mean - self._slight * log(width), 9)
 
-    def losses(self, shape: Shape, width: float) -> Array:
+    def scores(self, shape: Shape, width: float) -> _Scores:
         if (shape, width) not in self._known:
             if shape not in self._last:
                 indices = range(len(self.priors))
@@ -104,12 +113,12 @@ class _Validation:
                 [self._log_density(*pair, width) for pair in zip(spreads.classes, whitened, strict=True)]
                 for (spreads, _), whitened in zip(self.folds, self._last[shape], strict=True)
             ]
-            self._known[shape, width] = self._scores(logs)
+            self._known[shape, width] = self._scores(logs, _EXPONENTS)
         return self._known[shape, width]
 
-    def is_better(self, losses: Array, simpler: Array, margin: float) -> bool:
-        """Whether `losses` beat those of a simpler model by over `margin` standard errors."""
-        gains = simpler - losses
+    def is_better(self, scores: _Scores, simpler: _Scores, margin: float) -> bool:
+        """Whether `scores` beat those of a simpler model by over `margin` standard errors."""
+        gains = simpler.losses - scores.losses
         gain = (gains * self._weights).sum()
         error = np.sqrt((((gains - gain) * self._weights) ** 2 / self._copies).sum())
         return bool(gain > margin * (error + self._slight))
@@ -124,7 +133,7 @@ class _Validation:
                 [self._kde(each.rows, bandwidth(fold), each).logpdf(held) for each in spreads.classes]
                 for fold, (spreads, held) in zip(fitted_on, self.folds, strict=True)
             ]
-            return self.is_better(self._scores(logs), self.losses(shape, width), margin=1)
+            return self.is_better(self._scores(logs, (1.0,)), self.scores(shape, width), margin=1)
 
         # One fold's bandwidths flatter the other folds, so losing with them saves the search on each.
         return len(self.labels) >= 40 and wins([0] * len(self.folds)) and wins(range(len(self.folds)))
@@ -140,11 +149,18 @@ class _Validation:
     def _kde(self, centres: Array, bandwidth: Array | float, observed: Distinct) -> KDE:
         return KDE(centres, bandwidth, kernel=self.kernel, rtol=1e-3, **observed.weighting)
 
-    def _scores(self, logs_by_fold: list[list[Array]]) -> Array:
-        errors = np.exp(log_posteriors(np.concatenate(logs_by_fold, axis=1).T, np.log(self.priors)))
-        errors[np.arange(len(errors)), self.labels] -= 1
-        scores: Array = np.square(errors).sum(axis=1)
-        return scores
+    def _scores(self, logs_by_fold: list[list[Array]], exponents: tuple[float, ...]) -> _Scores:
+        """Densities of many columns from few rows are far too sure of themselves, which a power below 1 corrects."""
+        logs = np.concatenate(logs_by_fold, axis=1).T
+
+        @cache
+        def at(exponent: float) -> _Scores:
+            errors = np.exp(log_posteriors(exponent * logs, np.log(self.priors)))
+            errors[np.arange(len(errors)), self.labels] -= 1
+            losses = np.square(errors).sum(axis=1)
+            return _Scores(losses, float((losses * self._weights).sum() - 2 * self._slight * log(exponent)), exponent)
+
+        return at(_walk(exponents, 1.0, lambda exponent: at(exponent).mean))
 
 
 def _search(validation: _Validation) -> tuple[Shape, float]:
@@ -153,6 +169,9 @@ def _search(validation: _Validation) -> tuple[Shape, float]:
     gaussian = min([Shape(0.0, 0.0), Shape(0.3, 0.1), Shape(1.0, 0.1), Shape(0.1, 0.8)], key=lambda s: loss(s, 1.0))
     for _ in range(2):
         gaussian = _better_shape(gaussian, lambda shape: loss(shape, 1.0))
+    # Each class's own covariance stands unless a regularised one is clearly better.
+    if not validation.is_better(validation.scores(gaussian, 1.0), validation.scores(Shape(0.0, 0.0), 1.0), margin=1):
+        gaussian = Shape(0.0, 0.0)
     narrowest = 0.3 * len(validation.labels) ** (-1 / validation.dims)
     scan = [(shape, width) for shape in (gaussian, Shape(1.0, 0.5)) for width in _WIDTHS[2::3] if width > narrowest]
     shape, width = min(scan, key=lambda pair: loss(*pair))
@@ -163,7 +182,7 @@ def _search(validation: _Validation) -> tuple[Shape, float]:
 
     shape, width = improved(*improved(shape, width))
     # The narrower the kernel, the likelier that its gain is luck, and the surer it is of its mistakes.
-    is_better = validation.is_better(validation.losses(shape, width), validation.losses(gaussian, 1.0), 1.3 - width)
+    is_better = validation.is_better(validation.scores(shape, width), validation.scores(gaussian, 1.0), 1.3 - width)
     return (shape, width) if is_better else (gaussian, 1.0)
 
 

@@ -61,7 +61,8 @@ class BayesClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     columns_ : ndarray
         The positions of the columns in use. ``bandwidth="auto"`` leaves out the constant ones.
     smoothing_ : dict
-        What ``bandwidth="auto"`` chose.
+        What ``bandwidth="auto"`` chose. The densities enter the rule raised to its ``"exponent"``, which is below 1
+        where they would be surer than held-out rows bear out.
 
     Examples
     --------
@@ -137,7 +138,7 @@ class BayesClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         points = self._in_use(self._points(X))
         logs = np.zeros((len(self.classes_), len(points)))
         for index, density in enumerate(self.densities_):
-            logs[index] = density.logpdf(points)
+            logs[index] = self.smoothing_.get("exponent", 1) * density.logpdf(points)
         with np.errstate(divide="ignore"):
             return np.ascontiguousarray(log_posteriors(logs.T, np.log(self.priors_)))
 
