@@ -115,6 +115,22 @@ def test_few_rows(rng, n, d):
     assert ratio.min() > 0.02
 
 
+@pytest.mark.parametrize("d", [2, 6])
+def test_columns_of_two_values(rng, d):
+    x = rng.random((400, d)) < 0.15
+    assert_allclose(KDE(x).bandwidth, 0.55 * x.std(0), rtol=0.3)
+
+
+@pytest.mark.parametrize("adaptive", [False, True])
+@pytest.mark.parametrize("d", [1, 2, 3])
+def test_extreme_outliers_and_weights(rng, d, adaptive):
+    x = rng.normal(size=(300, d))
+    far = KDE(np.r_[x, np.full((1, d), 1e300), np.full((1, d), -1.7e308)], adaptive=adaptive)
+    assert_allclose(far.pdf(np.zeros((1, d))), KDE(x, adaptive=adaptive).pdf(np.zeros((1, d))), rtol=0.15)
+    lopsided = KDE(x, weights=np.r_[1, np.full(299, 1e-300)], adaptive=adaptive)
+    assert np.isfinite(lopsided.logpdf(x)).all()
+
+
 def test_a_column_that_is_the_sum_of_others(rng):
     x = rng.normal(size=(500, 3))
     spreads = np.linalg.eigvalsh(KDE(np.c_[x, x.sum(1)]).bandwidth_matrix) ** 0.5

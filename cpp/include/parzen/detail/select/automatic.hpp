@@ -99,12 +99,13 @@ class AutomaticSearch {
   double size() const { return few_.effective_size(); }
   double rate(double growth) const { return std::pow(growth, -1 / (dims() + 4)); }
 
+  /// All the rows, or else under half, so that scoring the rest is worth a second stage.
   std::size_t shape_rows() const {
-    const std::size_t rows = survey_.rows().size();
-    if (rows <= 2048) return rows;
-    return std::min(rows / 2 - rows / 16,
-                    static_cast<std::size_t>(
-                        std::clamp(16 * std::sqrt(static_cast<double>(rows) * survey_.growth()), 1400.0, 4096.0)));
+    const auto rows = static_cast<double>(survey_.rows().size());
+    const double affordable = 3e4 / std::sqrt(dims());
+    if (rows <= std::min(2048.0, affordable)) return survey_.rows().size();
+    const double wanted = std::clamp(16 * std::sqrt(rows * survey_.growth()), 1400.0, 4096.0);
+    return static_cast<std::size_t>(std::min({wanted, affordable, 0.45 * rows}));
   }
 
   Slope likelihood(const Bandwidth& bandwidth, bool dense) const {

@@ -8,6 +8,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "parzen/bandwidth.hpp"
 #include "parzen/detail/select/curve.hpp"
 #include "parzen/detail/select/pair_sums.hpp"
 
@@ -15,6 +16,9 @@ namespace parzen::detail {
 
 /// The integral of the square of the standard normal density.
 inline constexpr double normal_roughness = std::numbers::inv_sqrtpi / 2;
+
+/// Refuses data whose spread no bandwidth can have.
+inline void check_scale(double spread) { Bandwidth::isotropic(spread, 1); }
 
 /// Smoothed cross-validation (Hall, Marron and Park 1992) with a pilot bandwidth that is a fixed multiple of h. Its
 /// condition for a minimum integrates to a score, by which several roots can be compared: two terms, each a weight
@@ -84,10 +88,11 @@ class Line {
     spread_ = deviation;
     for (const double tail : {0.25, 0.1, 0.025}) {  // the first pair of quantiles that differ
       const double width = column_.quantile(1 - tail) - column_.quantile(tail);
-      if (width == 0) continue;
+      if (width == 0 || size_ < 4) continue;
       spread_ = std::min(deviation, width / 1.349);
       break;
     }
+    check_scale(spread_);
   }
 
   const Ties& ties() const { return ties_; }
@@ -154,6 +159,7 @@ class Line {
 /// takes the largest. The scores are minus the size of log(h / the equation's other side).
 inline LineChoice sheather_jones(const Sample& sample, const Extent& extent) {
   const double spread = robust_spread(sample, 0, deviations(sample)[0], 1.349);
+  check_scale(spread);
   const double n = sample.effective_size();
   const Column column = sorted_column(sample, 0);
   PairMeans means(column, extent, 2.5 * spread * std::pow(n, -1.0 / 9));

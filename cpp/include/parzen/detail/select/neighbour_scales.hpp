@@ -66,7 +66,7 @@ class NeighbourScales {
     const auto d = static_cast<double>(rows_.dims());
     const double growth = survey.growth() * survey.rows().effective_size() / rows_.effective_size();
     const Bandwidth wide = bandwidth.scaled(std::pow(growth * folds / (folds - 1), 1 / (d + 4)));
-    centre_ = median(rows_, log_radii(rows_, rows_, bandwidth));
+    centre_ = weighted_median(rows_, log_radii(rows_, rows_, bandwidth));
     if (rows_.size() < 4 * folds) return;
     split(Guard(survey, spot_check(rows_, 256), wide));
     KdeOptions options{.rtol = 1e-3, .domain = limited_axes(domain, rows_.dims()) <= 3 ? domain : Domain()};
@@ -101,12 +101,6 @@ class NeighbourScales {
     std::vector<double> radii;  ///< Of its sources, in logs and about their median.
   };
 
-  static double median(const Sample& rows, std::span<const double> values) {
-    std::vector<std::pair<double, double>> pairs;
-    for (std::size_t i = 0; i < rows.size(); ++i) pairs.emplace_back(values[i], rows.mass(i));
-    return weighted_quantile(std::move(pairs), 0.5);
-  }
-
   /// Near 1 the rungs are closer: in many dimensions a small change of scale is a large change of height.
   double rung(double log_radius, double power) const {
     const double place = std::round(std::asinh(8 * power * log_radius) * 2.5);
@@ -124,7 +118,7 @@ class NeighbourScales {
       }
       const Sample sources = rows_.subset(sides[0]);
       std::vector<double> radii = log_radii(sources, sources, bandwidth_);
-      const double centre = median(sources, radii);
+      const double centre = weighted_median(sources, radii);
       for (double& radius : radii) radius -= centre;
       parts_.push_back({guard.applied_to({sources, rows_.subset(sides[1])}), std::move(radii)});
     }

@@ -120,6 +120,7 @@ class Survey {
   bool is_chance(const DistinctRows& distinct, std::size_t i) const {
     for (std::size_t k = 0; k < steps_.size(); ++k) {
       if (has_repeats_ || steps_[k] == 0) return false;
+      if (steps_[k] > 0.9 * spreads_[k]) continue;  // so few values that neighbours may differ at will
       if (4 * distinct.neighbour_count(i, k, steps_[k]) < distinct.tally(i).count) return false;
     }
     return true;
@@ -167,7 +168,8 @@ class Guard {
     std::vector<std::pair<double, double>> leads;
     for (std::size_t i = 0; i < logs.size(); ++i)
       leads.emplace_back(logs[i] - log_value(fold.queries.points()[i]), fold.queries.mass(i));
-    log_factor_ += std::min(0.0, weighted_quantile(std::move(leads), 0.25)) - 4.5;
+    log_factor_ +=
+        std::min(0.0, weighted_quantile(std::move(leads), 0.25)) - 1.5 * static_cast<double>(spreads_.size() + 1);
   }
 
   Fold applied_to(Fold fold) const {
