@@ -67,7 +67,7 @@ def sizes(adaptive=False):
     counts = (100, 10**4, 10**6)
     table = Table(f"KDE(x, adaptive={adaptive})", "d", *(f"n = {n:,}" for n in counts))
     for d in (1, 2, 3, 6) if adaptive else (1, 2, 3, 6, 50):
-        samples = (clustered(min(n, 10**5) if adaptive and d > 2 else n, d) for n in counts)
+        samples = (clustered(n, d) for n in counts)
         table.row(d, *(duration(best_time(partial(KDE, x, adaptive=adaptive), 0.1)[0]) for x in samples))
 
 
