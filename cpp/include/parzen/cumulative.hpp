@@ -19,18 +19,7 @@ namespace parzen {
 /// A periodic axis counts from its low end. A Cumulative is safe to share between threads.
 class Cumulative {
  public:
-  explicit Cumulative(Kde kde)
-      : kde_(one_dimensional(std::move(kde))),
-        extent_(kde_.domain()[0]),
-        law_(kde_.kernel(), 1),
-        tolerance_(std::clamp(kde_.options().rtol * (kde_.kernel().custom() != nullptr ? 0.1 : 1e-4), 1e-17, 1e-4)) {
-    const Sample& centres = kde_.mixture().centres();
-    const auto layers = static_cast<double>(kde_.mixture().layers().size());
-    for (const detail::Layer& layer : kde_.mixture().layers()) layers_.emplace_back(layer, law_, tolerance_ / layers);
-    first_ = centres.low()[0];
-    last_ = centres.high()[0];
-    middle_ = rough_median({centres.points().data(), centres.size()}, first_, last_);
-  }
+  explicit Cumulative(Kde kde) : Cumulative(std::move(kde), {0, 0}) {}
   Cumulative(const Cumulative&) = delete;
   Cumulative& operator=(const Cumulative&) = delete;
   ~Cumulative() = default;
@@ -60,7 +49,7 @@ class Cumulative {
     }
     const auto [low, high] = range_within(law_.radius_beyond(std::max(least / 4, 5e-324)));
     const std::size_t evaluations = 8 * shares.size();
-    const std::optional<detail::TailTable> table = table_for(low, high, middle_, evaluations);
+    const std::optional<detail::TailTable> table = table_for(low, high, middle_, evaluations, least);
     if (!table || !table->covers(low) || !table->covers(high)) prepare(evaluations);
     const auto tail_at = [&](double x) { return table && table->covers(x) ? (*table)(x) : tail(x, true); };
     std::vector<Probe> probes(2 + std::min<std::size_t>(shares.size(), 4096));
@@ -80,6 +69,22 @@ class Cumulative {
     double x;
     detail::Tail tail;
   };
+
+  /// In bandwidths, where a Gaussian's tail is under the least double.
+  static constexpr double underflow_radii = 39;
+
+  Cumulative(Kde kde, detail::Interval hollow)
+      : kde_(one_dimensional(std::move(kde))),
+        extent_(kde_.domain()[0]),
+        law_(kde_.kernel(), 1),
+        tolerance_(std::clamp(kde_.options().rtol * (kde_.kernel().custom() != nullptr ? 0.1 : 1e-4), 1e-17, 1e-4)) {
+    const Sample& centres = kde_.mixture().centres();
+    const auto layers = static_cast<double>(kde_.mixture().layers().size());
+    for (const detail::Layer& layer : kde_.mixture().layers()) layers_.emplace_back(layer, law_, tolerance_ / layers, hollow);
+    first_ = centres.low()[0];
+    last_ = centres.high()[0];
+    middle_ = rough_median({centres.points().data(), centres.size()}, first_, last_);
+  }
 
   static Kde one_dimensional(Kde kde) {
     if (kde.dims() == 1) return kde;
@@ -165,30 +170,52 @@ class Cumulative {
     return guess.mass < 0.75 ? guess : side(!guess.is_upper);
   }
 
+  /// A lower bound on the Gaussian mass below `low` and on that above `high`, from the outermost kernels.
+  double least_tail(double low, double high) const {
+    const Sample& centres = kde_.mixture().centres();
+    const std::span<const double> masses = centres.masses();
+    const double lightest = masses.empty() ? 1 : *std::min_element(masses.begin(), masses.end());
+    const double gap = std::max({extent_.fold(first_) - low, high - extent_.fold(last_), 0.0});
+    return lightest / centres.total_mass() * law_.tail(gap / layers_.front().radius());
+  }
+
   /// A table over [low, high], or over the part around `centre` that it can hold, if it pays and keeps rtol.
-  std::optional<detail::TailTable> table_for(double low, double high, double centre, std::size_t evaluations) const {
+  /// `least` is the smallest tail that is wanted, or zero if that follows from the range.
+  std::optional<detail::TailTable> table_for(double low, double high, double centre, std::size_t evaluations,
+                                             double least = 0) const {
     using detail::TailTable;
     const double rtol = kde_.options().rtol;
-    if (kde_.kernel().shape() != Shape::gaussian || rtol < TailTable::least_rtol) return std::nullopt;
+    if (kde_.kernel().shape() != Shape::gaussian || rtol < TailTable::least_rtol || evaluations <= 4) return std::nullopt;
     const double h = layers_.front().radius();
-    const double widest = TailTable::max_cells * TailTable::cell_width * h;
-    if (high - low > widest) {
+    const double step = TailTable::cell_width * h;
+    const double widest = TailTable::max_cells * step;
+    const double cost_per_length = 500 * static_cast<double>(layers_.size()) / step;
+    const auto n = static_cast<double>(kde_.sample().size());
+    // A table that runs on until the tails are negligible spares two sums over the sources.
+    if (least == 0) least = least_tail(low, high);
+    const auto [start, end] = range_within(law_.radius_beyond(std::max(tolerance_ * least, 5e-324)));
+    const double whole = std::max(high, end) - std::min(low, start);
+    const bool is_whole = whole < widest && (whole - (high - low)) * cost_per_length < 20 * n;
+    if (is_whole) {
+      low = std::min(low, start);
+      high = std::max(high, end);
+    } else if (high - low > widest) {
       low = std::max(low, std::min(centre - widest / 2, high - widest));
       high = low + widest;
     }
-    const double cells = std::ceil((high - low) / (TailTable::cell_width * h));
-    const auto n = static_cast<double>(kde_.sample().size());
     const double by_tree = 40 * n + 20 * std::min(n, 300.0) * static_cast<double>(evaluations);
-    const double by_table = 1e5 + 5 * n + 500 * cells * static_cast<double>(layers_.size());
+    const double by_table = 1e5 + 5 * n + (high - low) * cost_per_length;
     const bool nodes_are_placed = 40 * detail::epsilon * std::max(-low, high) < rtol / 4 * h;
-    if (!(high - low > 1e-3 * h) || evaluations <= 4 || by_table > by_tree || !nodes_are_placed) return std::nullopt;
-    return TailTable(kde_, low, high, static_cast<std::size_t>(cells), tail(low, false).on_side(false),
-                     tail(high, false).on_side(true));
+    if (!(high - low > 1e-3 * h) || by_table > by_tree || !nodes_are_placed) return std::nullopt;
+    const double below = is_whole ? 0 : tail(low, false).on_side(false);
+    const double above = is_whole ? 0 : tail(high, false).on_side(true);
+    return TailTable(kde_, low, high, static_cast<std::size_t>(std::ceil((high - low) / step)), below, above,
+                     is_whole ? least : std::min(below, above));
   }
 
   void tails(std::span<const double> x, bool upper, std::span<double> result) const {
     check_sizes(x.size(), result.size());
-    auto [low, high] = range_within(39);
+    auto [low, high] = range_within(underflow_radii);
     double least = detail::infinity;
     double most = -detail::infinity;
     if (detail::dispatch([&](auto isa) { return widen_box(isa, x.data(), x.size(), 1, &least, &most); })) {
@@ -200,10 +227,13 @@ class Cumulative {
       return for_each(x.size(), prepare(x.size()),
                       [&](std::size_t i, bool by_tree) { result[i] = tail(x[i], by_tree).on_side(upper); });
     }
-    if (!table->covers(low) || !table->covers(high)) prepare(x.size());
+    // Points beyond the table need only the sources that are near them, which spares sorting the bulk.
+    const double margin = underflow_radii * layers_.back().radius();
+    const Cumulative outer(kde_, {table->low() + margin, table->high() - margin});
+    if (!table->covers(low) || !table->covers(high)) outer.prepare(x.size());
     detail::parallel_ranges(x.size(), 2048, 5, [&](std::size_t begin, std::size_t end) {
       for (std::size_t i = begin; i < end; ++i) {
-        const detail::Tail found = table->covers(x[i]) ? (*table)(x[i]) : tail(x[i], true);
+        const detail::Tail found = table->covers(x[i]) ? (*table)(x[i]) : outer.tail(x[i], true);
         const double flip = found.is_upper != upper ? 1 : 0;  // a branch on the side would be mispredicted
         result[i] = flip + (1 - 2 * flip) * found.mass;
       }

@@ -16,9 +16,11 @@ namespace parzen::detail {
 /// Chebyshev points stand in for its sources wherever a kernel's mass in the interval is smooth across the node.
 class LineSum {
  public:
-  LineSum(const Layer& layer, const RadialLaw& law, double tolerance)
+  /// No end of any interval may be within a kernel's reach of `hollow`. The tree holds the sources there as one.
+  LineSum(const Layer& layer, const RadialLaw& law, double tolerance, Interval hollow)
       : sample_(layer.sum.geometry().sample()),
         law_(law),
+        hollow_(hollow),
         shape_(layer.sum.geometry().kernel().shape()),
         radius_(axis_reach(layer.sum.geometry().kernel(), layer.sum.geometry().bandwidth(), 0)),
         share_(layer.share / sample_.total_mass()),
@@ -144,9 +146,19 @@ class LineSum {
 
   /// Splits at the median until the parts can be sorted in parallel.
   Buffer<Source> sorted_sources() const {
-    const std::size_t n = sample_.size();
-    Buffer<Source> sources(n);
-    for (std::size_t i = 0; i < n; ++i) sources[i] = {sample_.points()[i][0], sample_.mass(i)};
+    const double* x = sample_.points().data();
+    Buffer<Source> sources;
+    sources.reserve(sample_.size());
+    double merged = 0;
+    for (std::size_t i = 0; i < sample_.size(); ++i) {
+      if (x[i] > hollow_.low && x[i] < hollow_.high) {
+        merged += sample_.mass(i);
+      } else {
+        sources.push_back({x[i], sample_.mass(i)});
+      }
+    }
+    if (merged > 0) sources.push_back({hollow_.low, merged});
+    const std::size_t n = sources.size();
     const auto is_before = [](const Source& a, const Source& b) { return a.at < b.at; };
     for (std::size_t parts = 1;; parts *= 2) {
       const bool is_last = n / parts <= 65536;
@@ -188,8 +200,9 @@ class LineSum {
 
   const Tree& tree() const {
     return tree_.get([&] {
-      const std::size_t leaves = std::bit_ceil(ceil_div(sample_.size(), leaf_size));
-      Tree tree{sorted_sources(), std::vector<Node>(2 * leaves), Buffer<Chebyshev::Values>(2 * leaves)};
+      Buffer<Source> sources = sorted_sources();
+      const std::size_t leaves = std::bit_ceil(ceil_div(sources.size(), leaf_size));
+      Tree tree{std::move(sources), std::vector<Node>(2 * leaves), Buffer<Chebyshev::Values>(2 * leaves)};
       for (std::size_t level = leaves; level > 0; level /= 2) {
         parallel_ranges(level, 128, 400, [&](std::size_t begin, std::size_t end) {
           for (std::size_t i = begin; i < end; ++i) summarise(tree, level + i);
@@ -201,6 +214,7 @@ class LineSum {
 
   const Sample& sample_;
   const RadialLaw& law_;
+  Interval hollow_;
   Shape shape_;
   double radius_, share_, tolerance_;
   double plateau_;     ///< A source this far inside the interval has all its mass there.

@@ -28,10 +28,10 @@ class TailTable {
   static constexpr double least_rtol = 1e-9;
   static constexpr double max_cells = 65536;
 
-  /// `below` and `above` are the masses outside [low, high].
-  TailTable(const Kde& kde, double low, double high, std::size_t cells, double below, double above)
+  /// `below` and `above` are the masses outside [low, high]. Tails under `least_tail` are only as accurate as it.
+  TailTable(const Kde& kde, double low, double high, std::size_t cells, double below, double above, double least_tail)
       : low_(low), high_(high), step_((high - low) / static_cast<double>(cells)), rate_(1 / step_), cells_(cells) {
-    const std::vector<double> heights = node_heights(kde, std::min(below, above));
+    const std::vector<double> heights = node_heights(kde, least_tail);
     const auto fit = [&](std::size_t cell, bool downward) {
       Chebyshev::Values values{};
       std::copy_n(&heights[cell * degree], values.size(), values.begin());
@@ -52,6 +52,8 @@ class TailTable {
     if (split_ > 0 && split_ < cells) join_sides(below + above);
   }
 
+  double low() const { return low_; }
+  double high() const { return high_; }
   bool covers(double x) const { return x >= low_ && x <= high_; }
 
   Tail operator()(double x) const {
