@@ -131,6 +131,15 @@ def test_ppf_inverts_cdf(seed, n, kernel, domain, log_h):
     assert_allclose(kde.sf(x), 1 - q, rtol=2e-6)
 
 
+@pytest.mark.parametrize("bounds", [None, (0, None)])
+def test_points_that_are_spread_like_the_data(bounds, rng):
+    data, x, weights = rng.exponential(size=(3, 40_000))
+    kde, some = parzen.KDE(data, 0.1, weights=weights, bounds=bounds), np.argsort(x)[[0, 1, 9, 20_000, -9, -1]]
+    low = -np.inf if bounds is None else 0
+    assert_allclose(kde.cdf(x)[some], mass(low, x[some], data, 0.1, weights, bounds=bounds), rtol=1e-6)
+    assert_allclose(kde.sf(x)[some], mass(x[some], np.inf, data, 0.1, weights, bounds=bounds), rtol=1e-6)
+
+
 def test_many_quantiles_and_far_ones(rng):
     kde, q = parzen.KDE(rng.normal(size=3000), 0.2), np.r_[1e-290, 1e-20, rng.random(20_000)]
     assert_allclose(kde.cdf(kde.ppf(q)[:200]), q[:200], rtol=2e-6)

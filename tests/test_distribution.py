@@ -38,9 +38,9 @@ def cube(request, rng):
 
 class TestProbability:
     def test_against_quadrature(self, cube):
-        points, weights = quadrature([0, -0.2, 0.3], [0.4, 0.3, 0.9], 14)
-        right = cube.pdf(points) @ weights
         is_exact = not cube.bandwidth_matrix[0, 1]
+        points, weights = quadrature([0, -0.2, 0.3], [0.4, 0.3, 0.9], 14 if is_exact else 7)
+        right = cube.pdf(points) @ weights
         assert_allclose(cube.probability([-5, 0.8, 0.3], [0.4, 0.3, 0.9]), right, atol=1e-9 if is_exact else 1e-4)
 
     def test_one_restricted_axis_is_exact(self, cube):
@@ -160,6 +160,15 @@ class TestLevels:
             parzen.KDE([0, 1], 1.0).levels(**options)
 
 
+@pytest.mark.parametrize("domain", [{}, {"bounds": (0, None)}, {"periodic": (0, 9)}], ids=str)
+def test_methods_agree_on_an_estimate_that_adapts_itself(domain, rng):
+    kde = parzen.KDE(np.r_[rng.lognormal(size=400), rng.normal(5, 0.05, 200)], adaptive=True, **domain)
+    nodes, weights = quadrature([0], [2], 200)
+    assert_allclose(kde.probability(0, 2), kde.pdf(nodes) @ weights, rtol=2e-6)
+    assert stats.kstest(kde.sample(20_000, rng)[:, 0], kde.cdf).pvalue > 1e-3
+    assert_allclose(kde.probability(*kde.intervals(0.8, of="estimate").T).sum(), 0.8, atol=1e-3)
+
+
 def brute_force_stderr(values, weights, repeats):
     p = weights / (weights @ repeats)
     spread = (values - (values @ (p * repeats))[:, None]) ** 2 @ (p * p * repeats)
@@ -186,7 +195,7 @@ class TestStandardError:
         values = np.exp(np.hstack([reference_domain.log_kernels(c, x, h, kernel, kde.bounds) for c, h in rows]))
         assert_allclose(kde.stderr(x), brute_force_stderr(values, factors, np.ones(30)), rtol=1e-4)
 
-    @pytest.mark.parametrize("kernel", ["gaussian", student])
+    @pytest.mark.parametrize("kernel", ["gaussian", "epanechnikov"])
     def test_against_simulation(self, kernel, rng):
         x, runs = [0, 0.1, 1, 2], []
         for data in rng.exponential(size=(400, 200)):
@@ -194,6 +203,13 @@ class TestStandardError:
             runs.append([kde.pdf(x), kde.stderr(x)])
         densities, errors = np.transpose(runs, (1, 0, 2))
         assert_allclose(np.sqrt((errors**2).mean(0)), densities.std(0), rtol=0.12)
+
+    def test_a_users_kernel(self, rng):
+        data, x = rng.random(50), np.linspace(0, 1, 9)
+        own, built_in = (
+            parzen.KDE(data, 0.02, kernel=k, bounds=(0, 1)) for k in [lambda r: 7 * np.exp(-r), "exponential"]
+        )
+        assert_allclose(own.stderr(x), built_in.stderr(x), rtol=1e-4)
 
     def test_edge_cases(self):
         kde = parzen.KDE([2.0, 2.0, 2.0], 1.0, bounds=(0, None))

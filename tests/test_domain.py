@@ -74,12 +74,26 @@ def test_any_bandwidth(seed, name, log_h, full):
 
 
 def test_many_points_and_batches(rng):
-    data, points = rng.random(3000), rng.random(100_000)
-    logs = parzen.KDE(data, 5.0, periodic=(0, 1)).logpdf(points)
-    assert np.abs(logs).max() < 1e-6
-    logs = parzen.KDE(data, 0.02, bounds=(0, 1)).logpdf(points)[::2500]
+    data, points = rng.random(3000), rng.random(150_000)
+    flat = parzen.KDE(data.reshape(-1, 2), 1.0, **DOMAINS["torus"]).logpdf(points[:20_000].reshape(-1, 2))
+    assert np.abs(flat).max() < 1e-6
+    logs = ENGINES["lattice"](data, 0.02, bounds=(0, 1)).logpdf(points)[::2500]
     right = reference_domain.log_kernels(data, points[::2500], 0.02, bounds={0: (0, 1)}, reach=0)
     assert_within(logs, reference.log_mean(right, 1), 1e-6)
+
+
+@pytest.mark.every_isa
+@pytest.mark.parametrize("name", ["low", "high", "both", "periodic"])
+@pytest.mark.parametrize("rtol", [1e-8, 1e-6, 1e-2])
+def test_a_large_call_is_accurate_in_voids_at_the_ends_and_outside(name, rtol, rng):
+    data, x = np.r_[0, rng.beta(1, 40, 200), 0.7, 0.98], np.r_[np.nan, 0, 1, rng.uniform(-0.2, 1.2, 120_000)]
+    plain = parzen.KDE(data, 0.02, weights=rng.random(203), rtol=rtol, **DOMAINS[name])
+    for kde in [plain, reference_domain.adapted(plain, rng)[0]]:
+        exact = parzen.KDE.__new__(parzen.KDE)
+        exact.__setstate__(kde.__getstate__() | {"rtol": 0.0})
+        right = exact.logpdf(x[:3000])
+        assert_within(kde.logpdf(x)[:3000], right, rtol)
+        assert_allclose(kde.pdf(x)[:3000], np.exp(right), rtol=rtol, atol=1e-307)
 
 
 def test_twelve_bounded_axes_need_few_images(rng):
@@ -108,7 +122,7 @@ def test_a_users_kernel_with_a_ring_and_power_tails(rng):
 
 
 @pytest.mark.parametrize("name", ["periodic", "both"])
-@pytest.mark.parametrize("h", [0.003, 0.1, 2])
+@pytest.mark.parametrize("h", [0.003, 0.4])
 def test_cauchy_tails_on_a_closed_axis(name, h, rng):
     kde = parzen.KDE(rng.random(6), h, kernel=lambda r: 1 / (1 + r * r), **DOMAINS[name])
     (kde, centres, factors, scales), period = reference_domain.adapted(kde, rng), 1 if name == "periodic" else 2

@@ -15,6 +15,7 @@
 
 #include "parzen/adaptation.hpp"
 #include "parzen/bandwidth.hpp"
+#include "parzen/detail/density_table.hpp"
 #include "parzen/detail/image_sum.hpp"
 #include "parzen/detail/mixture.hpp"
 #include "parzen/domain.hpp"
@@ -68,6 +69,7 @@ class Kde {
   /// With `log_floor`, the error may be as large as it could be on a density of exp(log_floor).
   void logpdf(Points points, std::span<double> result, double log_floor = -detail::infinity) const {
     check_queries(points, result.size());
+    if (const auto* table = table_for(points.size())) return table->evaluate(points, result, log_floor, true);
     evaluate({points}, result, log_floor);
   }
 
@@ -79,6 +81,7 @@ class Kde {
       const detail::Layer& layer = mixture().layers().front();
       return layer.sum.write_densities(points, {result, layer.log_factor, log_floor});
     }
+    if (const auto* table = table_for(points.size())) return table->evaluate(points, result, log_floor, false);
     evaluate({points}, result, log_floor);
     detail::exponentiate_totals(result);
   }
@@ -150,6 +153,7 @@ class Kde {
     KdeOptions options;
     detail::Mixture mixture;
     std::optional<detail::ImageSum> image_sum;
+    detail::Lazy<detail::DensityTable> table;
   };
 
   void check_queries(Points points, std::size_t results) const {
@@ -159,6 +163,18 @@ class Kde {
     }
     if (points.size() > max_rows) throw std::invalid_argument("there are more points than the limit of 2000000000");
     if (results != points.size()) throw std::invalid_argument("result needs room for exactly one value per point");
+  }
+
+  /// Null unless interpolating costs less than summing each point's images.
+  const detail::DensityTable* table_for(std::size_t points) const {
+    if (image_sum() == nullptr || options().engine != detail::Engine::automatic) return nullptr;
+    const auto layout = detail::DensityTable::layout(mixture(), domain()[0], options().rtol);
+    if (!layout.pays_for(points)) return nullptr;
+    return &state_->table.get([&] {
+      return detail::DensityTable(layout, domain(), options().rtol, [&](double tolerance) {
+        return detail::Mixture(sample(), bandwidth(), kernel(), options().adaptation, tolerance, options().engine);
+      });
+    });
   }
 
   void evaluate(const detail::Queries& queries, std::span<double> logs, double log_floor) const {

@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "parzen/detail/images.hpp"
-#include "parzen/detail/simd/loans.hpp"
+#include "parzen/detail/simd/log_totals.hpp"
 
 namespace parzen::detail {
 

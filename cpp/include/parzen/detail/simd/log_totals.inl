@@ -22,3 +22,10 @@ inline double least_positive(Tag /*isa*/, const double* logs, std::size_t count,
   all_positive = sum_lanes(others) == 0;
   return min_lane(least);
 }
+
+/// Replaces each positive, normal value by its logarithm.
+inline void take_logs(Tag /*isa*/, double* values, std::size_t count) {
+  std::size_t i = 0;
+  for (; i + lanes <= count; i += lanes) store(values + i, log(load(values + i)));
+  for (; i < count; ++i) values[i] = log(splat(values[i]))[0];
+}
