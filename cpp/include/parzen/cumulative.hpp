@@ -47,7 +47,9 @@ class Cumulative {
       if (q < 0 || q > 1) throw std::invalid_argument("q must be from 0 to 1, not " + detail::text(q));
       if (q > 0 && q < 1) least = std::min({least, q, 1 - q});
     }
-    const auto [low, high] = range_within(law_.radius_beyond(std::max(least / 4, 5e-324)));
+    const auto range = range_within(law_.radius_beyond(std::max(least / 4, 5e-324)));
+    const double low = range.first;
+    const double high = range.second;
     const std::size_t evaluations = 8 * shares.size();
     const std::optional<detail::TailTable> table = table_for(low, high, middle_, evaluations, least);
     if (!table || !table->covers(low) || !table->covers(high)) prepare(evaluations);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <initializer_list>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -58,6 +59,7 @@ class Domain {
   static constexpr std::size_t max_images = 100'000;
 
   Domain() = default;
+  explicit Domain(std::initializer_list<Extent> extents) : Domain(std::vector<Extent>(extents)) {}
   explicit Domain(std::vector<Extent> extents) {
     for (const Extent& extent : extents) check(extent);
     const auto is_limited = [](const Extent& extent) { return extent.is_limited(); };

@@ -5,6 +5,7 @@
 #include <array>
 #include <cmath>
 #include <numeric>
+#include <tuple>
 #include <vector>
 
 #include "parzen/detail/lattice_plan.hpp"
@@ -211,7 +212,9 @@ class LatticeNodes {
   static void convolve_line(const Line& line, std::span<const double> taps, double* copy, double* result) {
     const std::size_t across = line.across;
     // Much of a lattice is empty, and only nodes within reach of a value can change.
-    auto [first, last] = dispatch([&](auto isa) {
+    std::size_t first = 0;
+    std::size_t last = 0;
+    std::tie(first, last) = dispatch([&](auto isa) {
       return copy_nonzero(isa, line.start, across == 1 ? bundle : line.stride, line.length * across / bundle, copy);
     });
     if (first >= last) return;

@@ -74,9 +74,10 @@ void for_each_distinct(const Sample& sample, std::span<const KeyedRow> sorted, b
   for (std::size_t i = 0; i < sorted.size();) {
     const RowIndex first = sorted[i].row;
     Tally tally = Tally::of(sample, first);
-    while (++i < sorted.size() && sorted[i].key == sorted[i - 1].key &&
-           std::equal(points[first], points[first + 1], points[sorted[i].row]) &&
-           (!by_weight || sample.weight(sorted[i].row) == sample.weight(first))) {
+    for (++i; i < sorted.size() && sorted[i].key == sorted[i - 1].key &&
+              std::equal(points[first], points[first + 1], points[sorted[i].row]) &&
+              (!by_weight || sample.weight(sorted[i].row) == sample.weight(first));
+         ++i) {
       tally.add(Tally::of(sample, sorted[i].row));
     }
     body(first, tally);

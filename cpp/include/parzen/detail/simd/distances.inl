@@ -1,4 +1,4 @@
-inline constexpr std::size_t panel = 2 * lanes;
+inline constexpr std::size_t panel_width = 2 * lanes;
 
 template <Form How>
 PARZEN_INLINE Vec add_axis(Vec total, Vec offset) {
@@ -14,7 +14,7 @@ PARZEN_INLINE void distance_rows(const Panels& sources, const double* scale, con
   const double* norms = sources.norms;
   const double* query[Queries];
   for (std::size_t q = 0; q < Queries; ++q) query[q] = queries[q];
-  for (std::size_t j = 0; j < size; j += panel) {
+  for (std::size_t j = 0; j < size; j += panel_width) {
     Vec total[Queries][2] = {};
     if constexpr (How == Form::product) {
 #pragma GCC unroll 8
@@ -38,7 +38,7 @@ PARZEN_INLINE void distance_rows(const Panels& sources, const double* scale, con
           total[q][1] = add_axis<How>(total[q][1], (at - second) * scale[k]);
         }
       }
-      x += panel;
+      x += panel_width;
     } while (++k < d);
 #pragma GCC unroll 8
     for (std::size_t q = 0; q < Queries; ++q) {
@@ -46,9 +46,9 @@ PARZEN_INLINE void distance_rows(const Panels& sources, const double* scale, con
       store(rows + q * row_pitch + j + lanes, total[q][1]);
     }
   }
-  for (std::size_t q = 0; size % panel != 0 && q < Queries; ++q) {
-    double* last = rows + q * row_pitch + size / panel * panel;
-    const Vec used = splat(static_cast<double>(size % panel));
+  for (std::size_t q = 0; size % panel_width != 0 && q < Queries; ++q) {
+    double* last = rows + q * row_pitch + size / panel_width * panel_width;
+    const Vec used = splat(static_cast<double>(size % panel_width));
     store(last, lane_numbers() < used ? load(last) : splat(infinity));
     store(last + lanes, lane_numbers() + static_cast<double>(lanes) < used ? load(last + lanes) : splat(infinity));
   }
@@ -104,8 +104,8 @@ inline std::uint64_t at_most(Tag /*isa*/, const double* values, const double* li
 
 /// The least of a padded row.
 inline double row_minimum(Tag /*isa*/, const double* row, std::size_t size) {
-  Vec least[4] = {load(row), load(row + lanes), load(row + size - panel), load(row + size - lanes)};
-  for (std::size_t j = 0; j + 2 * panel <= size; j += 2 * panel) {
+  Vec least[4] = {load(row), load(row + lanes), load(row + size - panel_width), load(row + size - lanes)};
+  for (std::size_t j = 0; j + 2 * panel_width <= size; j += 2 * panel_width) {
     for (std::size_t v = 0; v < 4; ++v) least[v] = min(least[v], load(row + j + v * lanes));
   }
   return min_lane(min(min(least[0], least[1]), min(least[2], least[3])));
@@ -115,7 +115,7 @@ inline double row_minimum(Tag /*isa*/, const double* row, std::size_t size) {
 inline double row_gap(Tag /*isa*/, const double* row, std::size_t size, double target) {
   Vec first = splat(infinity);
   Vec second = first;
-  for (std::size_t j = 0; j < size; j += panel) {
+  for (std::size_t j = 0; j < size; j += panel_width) {
     first = min(first, abs(load(row + j) - target));
     second = min(second, abs(load(row + j + lanes) - target));
   }
