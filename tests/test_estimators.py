@@ -257,6 +257,10 @@ class TestKernelDensity:
         assert_array_equal(model.score_samples(frame), parzen.KDE(frame, [0.1, 0.2], bounds={1: (0, 1)}).logpdf(frame))
         assert_array_equal(KernelDensity().fit(frame).bandwidth_, parzen.KDE(frame).bandwidth)
 
+    def test_adaptive(self, rng):
+        X = rng.standard_t(2, (300, 1))
+        assert_array_equal(KernelDensity(adaptive=True).fit(X).score_samples(X), parzen.KDE(X, adaptive=True).logpdf(X))
+
     def test_options_that_cannot_apply_say_so(self):
         with pytest.warns(UserWarning, match="algorithm has no effect"):
             KernelDensity(algorithm="ball_tree").fit([[0], [1]])

@@ -29,7 +29,7 @@ class KernelDensity(DensityMixin, Estimator):  # type: ignore[misc]
         Any of scikit-learn's names, with the same meaning, or any kernel of `parzen.KDE`.
     rtol, atol : float
         The error in each density is at most ``atol + rtol * density``. It is in fact within `rtol` alone.
-    bounds, periodic
+    adaptive, bounds, periodic
         As in `parzen.KDE`.
     metric, metric_params
         Only the Euclidean metric is available.
@@ -59,6 +59,7 @@ class KernelDensity(DensityMixin, Estimator):  # type: ignore[misc]
         kernel: KernelLike = "gaussian",
         rtol: float = 1e-6,
         atol: float = 0,
+        adaptive: bool = False,
         bounds: Any = None,
         periodic: Any = None,
         metric: str = "euclidean",
@@ -71,6 +72,7 @@ class KernelDensity(DensityMixin, Estimator):  # type: ignore[misc]
         self.kernel = kernel
         self.rtol = rtol
         self.atol = atol
+        self.adaptive = adaptive
         self.bounds = bounds
         self.periodic = periodic
         self.metric = metric
@@ -95,6 +97,7 @@ class KernelDensity(DensityMixin, Estimator):  # type: ignore[misc]
                 self._named(X),
                 self.bandwidth,
                 kernel="triangular" if is_named(self.kernel, "linear") else self.kernel,
+                adaptive=self.adaptive,
                 bounds=self.bounds,
                 periodic=self.periodic,
                 rtol=min(as_real(self.rtol, "rtol"), 0.1),
