@@ -126,9 +126,11 @@ class Line {
     Curve curve(each_scale(score));
     constexpr double step = std::numbers::ln2 / 4;
     const double top = std::log(highest);
-    // Downwards, until the variance alone outweighs the best score or four octaves have brought nothing.
+    // Downwards, until the variance alone outweighs the best score or a few octaves have brought nothing. A large
+    // sample starts lower, and its fine lattices cost more.
+    const int patience = column_.size() < 100'000 ? 16 : 9;
     double best = curve.add(top);
-    for (int i = 1, since_best = 0; since_best < 16; ++i) {
+    for (int i = 1, since_best = 0; since_best < patience; ++i) {
       const double place = top - i * step;
       const double value = curve.add(place);
       since_best = value > best ? 0 : since_best + 1;

@@ -164,6 +164,7 @@ inline Placed unwrapped(const Sample& given, const Domain& domain) {
     for (std::size_t at = axis; at < values.size(); at += d) values[at] += values[at] < first ? period : 0;
   }
   if (values.empty()) return {sample, Domain(std::move(extents))};
+  if (sample.masses().empty()) return {Sample::owning(std::move(values), d), Domain(std::move(extents))};
   RowList rows(d);
   rows.reserve(sample.size());
   for (std::size_t row = 0; row < sample.size(); ++row)
