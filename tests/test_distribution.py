@@ -151,6 +151,10 @@ class TestLevels:
         ends = kde.intervals(0.9).ravel()
         assert_allclose(kde.pdf(ends[~np.isin(ends, [0, 360])]), kde.levels(0.9), rtol=1e-5)
 
+    def test_intervals_of_a_flat_density_and_of_kernels_narrower_than_rounding(self, rng):
+        assert_array_equal(parzen.KDE(rng.random(200), 50.0, periodic=(0, 1)).intervals(0.5), [[0, 1]])
+        assert_array_equal(parzen.KDE([1e15, 1e15], 0.01).intervals(0.5), [[1e15, 1e15]])
+
     def test_intervals_of_isolated_boxes(self):
         assert_allclose(parzen.KDE([0, 1e6], 2.0, kernel="box").intervals(), [[-1, 1], [1e6 - 1, 1e6 + 1]])
 

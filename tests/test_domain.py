@@ -96,14 +96,27 @@ def test_a_large_call_is_accurate_in_voids_at_the_ends_and_outside(name, rtol, r
         assert_allclose(kde.pdf(x)[:3000], np.exp(right), rtol=rtol, atol=1e-307)
 
 
-def test_twelve_bounded_axes_need_few_images(rng):
-    data, h = rng.random((30, 12)), 0.03
-    points = np.clip(data[:6] + h * rng.normal(size=(6, 12)), 0, 1)
-    factors = [reference_domain.log_kernels(x, y, h, bounds={0: (0, 1)}) for x, y in zip(data.T, points.T, strict=True)]
-    kde = parzen.KDE(data, h, bounds=dict.fromkeys(range(12), (0, 1)))
-    assert_within(kde.logpdf(points), reference.log_mean(sum(factors), 1), 1e-6)
+@pytest.mark.parametrize("h", [0.01, 0.05, 0.6])
+def test_twelve_limited_axes(h, rng):
+    data, repeats = rng.random((8, 12)), rng.integers(1, 3, 8)
+    domains = [DOMAINS[name] for name in ["low", "both", "periodic"] * 4]
+    ranges = {key: {k: one[key][0] for k, one in enumerate(domains) if key in one} for key in ["bounds", "periodic"]}
+    kde, centres, factors, scales = reference_domain.adapted(parzen.KDE(data, h, repeats=repeats, **ranges), rng)
+
+    def log_kernel(centre, scale):
+        axes = zip(centre, data.T, domains, strict=True)
+        return sum(reference_domain.log_kernels([c], x, h * scale, **one, reach=9) for c, x, one in axes)
+
+    logs = np.hstack(list(map(log_kernel, centres, scales)))
+    assert_within(kde.logpdf(data), reference.log_mean(logs, factors * repeats), 1e-6)
+    assert_within(kde.loo_logpdf(), reference.log_mean(logs, factors * (repeats - np.eye(8))), 1e-6)
+
+
+def test_too_many_images_are_refused():
     with pytest.raises(ValueError, match="limit of 100000 images"):
-        parzen.KDE(data, 0.5, bounds=kde.bounds).pdf(points)
+        parzen.KDE(np.eye(12), 0.2 * np.eye(12) + 0.1, bounds=dict.fromkeys(range(12), (0, 1))).pdf(np.zeros(12))
+    with pytest.raises(ValueError, match="limit of 100000 images"):
+        parzen.KDE([0.5], 1e9, periodic=(0, 1)).pdf(0)
 
 
 @pytest.mark.parametrize("name", ["square", "torus"])

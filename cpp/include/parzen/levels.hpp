@@ -64,6 +64,7 @@ inline std::vector<double> scan_points(const Kde& kde) {
       for (int i = 1; i <= 129 && start + (i - 1) * step < centre + 64 * step; ++i) {
         points.push_back(extent.fold(covered = start + i * step));
       }
+      if (centre > covered) points.push_back(extent.fold(covered = centre));  // the steps are lost in its rounding
     }
     checkpoint();
   }
@@ -103,7 +104,7 @@ inline std::vector<std::pair<double, double>> intervals_above(const Kde& kde, do
   if (!(level >= 0)) throw std::invalid_argument("level must be a density, not " + detail::text(level));
   const Extent extent = kde.domain()[0];
   // The margin keeps a flat stretch that lies exactly at the level in one piece.
-  const double log_level = std::log(std::max(level, 1e-300)) - 1e-11;
+  const double log_level = std::log(std::max(level, 1e-300)) - std::clamp(2 * kde.options().rtol, 1e-11, 1e-5);
   const auto are_above = [&](std::span<const double> points) {
     std::vector<double> logs(points.size());
     kde.logpdf(Points(points), logs, log_level);

@@ -10,6 +10,7 @@
 
 #include "parzen/detail/axis_sweep.hpp"
 #include "parzen/detail/images.hpp"
+#include "parzen/detail/product_sum.hpp"
 
 namespace parzen::detail {
 
@@ -83,6 +84,7 @@ class ImageSum {
     };
     std::size_t next = 0, end = 0, offset = 0;
     std::vector<Owner> owners;
+    std::vector<RowIndex> crowded;  ///< Queries with so many images that a product sum costs less.
     std::vector<double> coordinates;
   };
 
@@ -91,29 +93,48 @@ class ImageSum {
   void collect(Part& part, Points points, std::span<const double> logs, double log_floor) const {
     const std::size_t d = points.dims();
     part.owners.clear();
+    part.crowded.clear();
+    const bool has_product = images_.is_product() && d > max_lattice_dims;
+    const std::size_t most = has_product ? std::min(40 * images_.axes().size(), Domain::max_images - 1) : SIZE_MAX;
     part.coordinates.clear();
     std::vector<double> point(d);
     std::size_t i = part.next;
-    for (; i < part.end && part.coordinates.size() < part_capacity; ++i) {
+    for (; i < part.end && part.coordinates.size() < part_capacity && part.crowded.size() < 1024; ++i) {
       const double log_error = std::max(logs[i], log_floor) + log_share_;
       if (!images_.may_matter(points[i], log_error)) continue;
       bool finite = true;
       for (std::size_t k = 0; k < d; ++k) finite &= std::isfinite(point[k] = points[i][k]);
       if (!finite) continue;
       RowIndex count = 0;
-      images_.for_each(point.data(), log_error, log_share_, [&] {
+      const auto list = [&] {
         for (const double x : point) part.coordinates.push_back(x);
         ++count;
-      });
-      if (count > 0) part.owners.push_back({static_cast<RowIndex>(i), count});
+      };
+      if (!images_.for_each(point.data(), log_error, log_share_, list, most)) {
+        part.coordinates.resize(part.coordinates.size() - count * d);
+        part.crowded.push_back(static_cast<RowIndex>(i));
+      } else if (count > 0) {
+        part.owners.push_back({static_cast<RowIndex>(i), count});
+      }
     }
     part.next = i;
+  }
+
+  void sum_crowded(const std::vector<Part>& parts, const Queries& queries, std::span<double> logs) const {
+    std::vector<RowIndex> ids;
+    for (const Part& part : parts) ids.insert(ids.end(), part.crowded.begin(), part.crowded.end());
+    const double each = 30 * static_cast<double>(mixture_.centres().size() * queries.points.dims());
+    parallel_for(ids.size(), each * static_cast<double>(ids.size()), [&](std::size_t task, std::size_t) {
+      const RowIndex left_out = queries.left_out.empty() ? no_row : queries.left_out[ids[task]];
+      logs[ids[task]] = log_product_sum(mixture_, domain_, queries.points[ids[task]], left_out);
+    });
   }
 
   void add_batch(std::vector<Part>& parts, const Queries& queries, std::span<double> logs, double log_floor) const {
     const std::size_t d = queries.points.dims();
     parallel_for(parts.size(), 10 * static_cast<double>(logs.size()),
                  [&](std::size_t task, std::size_t) { collect(parts[task], queries.points, logs, log_floor); });
+    sum_crowded(parts, queries, logs);
     std::size_t size = 0;
     for (Part& part : parts) part.offset = std::exchange(size, size + part.coordinates.size() / d);
     if (size == 0) return;

@@ -59,6 +59,8 @@ class Images {
   const std::vector<Axis>& axes() const { return axes_; }
   /// log of what turns a profile's value into a density.
   double log_peak() const { return log_peak_; }
+  /// Whether the kernel is a product over the axes of Gaussians.
+  bool is_product() const { return log_least_ > -infinity; }
   double log_least() const { return log_least_; }
 
   /// log of a bound on the profile summed over the images with at least this squared gap.
@@ -91,18 +93,21 @@ class Images {
   }
 
   /// Calls body() with `point` changed in place to each of its images, itself excepted. Those passed over add at most
-  /// exp(log_error), and exp(log_share) of the density besides.
+  /// exp(log_error), and exp(log_share) of the density besides. Stops and returns false if they are more than `most`.
   template <class Body>
-  void for_each(double* point, double log_error, double log_share, const Body& body) const {
+  bool for_each(double* point, double log_error, double log_share, const Body& body,
+                std::size_t most = SIZE_MAX) const {
     const double level = log_error - log_peak_;
-    Walk walk{point, level, std::max(level, log_least_ + log_share)};
+    Walk walk{point, level, std::max(level, log_least_ + log_share), most};
     visit(walk, 0, 0, false, body);
+    return walk.images <= most;
   }
 
  private:
   struct Walk {
     double* point;
     double level, closed_level;
+    std::size_t most;
     std::size_t images = 0;
   };
 
@@ -121,6 +126,7 @@ class Images {
     for (const int step : {1, -1}) {
       for (int cell = std::min(step, 0); axis.extent.has_cell(cell) && std::abs(cell) <= far_field_.cells;
            cell += step) {
+        if (walk.images > walk.most) break;
         coordinate = axis.extent.image(x, cell);
         const double gap = std::max({axis.first - coordinate, coordinate - axis.last, 0.0}) * axis.unit;
         const bool matters = log_tail(gap2 + gap * gap) > level;

@@ -55,6 +55,7 @@ class Mixture {
   const Sample& centres() const { return centres_; }
   /// In ascending order of bandwidth.
   const std::deque<Layer>& layers() const { return layers_; }
+  const Layer& layer_of(RowIndex row) const { return layers_[places_.empty() ? 0 : places_[row].layer]; }
 
   /// Adds the density at each query to its total. What is left out is not made up for by normalising.
   void add(const Queries& queries, const Totals& totals) const {
