@@ -41,9 +41,9 @@ def grids():
     for d, size, kernel, target in [*jobs, (1, 1024, "epanechnikov", 2), (2, 256, "epanechnikov", 2)]:
         data = clustered(10**6, d)
         h = scott(data) * (1 if kernel == "gaussian" else np.sqrt(5))
-        ours, grid = best_time(lambda: parzen.KDE(data, h, kernel=kernel).grid(size))  # noqa: B023
+        ours, grid = best_time(lambda: parzen.KDE(data, h, kernel=kernel).grid(size))
         nodes = nodes_of(grid.axes)
-        peer, theirs = best_time(lambda: kdepy_grid(data, h, kernel, nodes))  # noqa: B023
+        peer, theirs = best_time(lambda: kdepy_grid(data, h, kernel, nodes))
         picked = np.r_[np.random.default_rng(0).integers(len(nodes), size=200), np.argsort(theirs)[-1000::10]]
         right = parzen.KDE(data, h, kernel=kernel, rtol=0).pdf(nodes[picked])
         errors = [np.abs(values.ravel()[picked] - right).max() / right.max() for values in (grid.density, theirs)]

@@ -73,7 +73,7 @@ class KernelSum {
   void add_by_pairs(const Queries& queries, std::span<RowIndex> ids, double priced_queries,
                     const Totals& totals) const {
     const bool forced = engine_ == Engine::tiles || engine_ == Engine::tree;
-    const Engine engine = forced ? engine_ : pairs_.cheapest(priced_queries);
+    const Engine engine = forced ? engine_ : pairs_.cheapest(priced_queries, static_cast<double>(ids.size()));
     pairs_.for_each_block(engine, queries, ids, tolerance_, [&](QueryBlock& block) { add_block(block, totals); });
   }
 

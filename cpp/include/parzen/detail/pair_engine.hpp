@@ -36,8 +36,9 @@ class PairEngine {
 
   /// For queries that are spread like the sources.
   Cost tree_cost() const {
-    const double share = crowding().within_reach;
-    return {size() * (3 + 2 * dims() + levels() * (2 + 0.4 * dims())), tree_query_cost(share * size())};
+    // Rows that do not fit the cache are fetched anew on every level.
+    const double per_level = (2 + 0.4 * dims()) * (size() * dims() > 1e6 ? 2.5 : 1.3);
+    return {size() * (3 + 2 * dims() + levels() * per_level), tree_query_cost(crowding().within_reach * size())};
   }
 
   /// For one query with this many sources within the kernel's reach.
@@ -61,12 +62,15 @@ class PairEngine {
     return geometry_.kernel().shape() == Shape::exponential ? 20 : geometry_.kernel().support();
   }
 
-  Engine cheapest(double queries) const {
+  /// For a call of `count` queries that is priced as `queries`. A few queries unfold only the top of the tree.
+  Engine cheapest(double queries, double count = infinity) const {
     const Cost tiles = tile_cost();
     if (size() <= 2 * tile_capacity || tiles.total(queries) < 20e3) return Engine::tiles;
-    // A tree that turns out to prune nothing loses little, so it wins once building it is a small part of the call.
-    const Cost tree = tree_cost();
-    const bool is_cheap_to_try = size() > 16 * tile_capacity && tree.build < 0.05 * tiles.total(queries);
+    Cost tree = tree_cost();
+    tree.build *= std::min(1.0, (3 + std::log2(std::min(count, queries))) / levels());
+    // The estimate cannot see clusters in many dimensions. A tree that turns out to prune nothing loses little, so it
+    // wins once building it is a small part of the call.
+    const bool is_cheap_to_try = size() > 16 * tile_capacity && tree.build < 0.1 * tiles.total(queries);
     return is_cheap_to_try || tree.total(queries) < tiles.total(queries) ? Engine::tree : Engine::tiles;
   }
 

@@ -46,13 +46,17 @@ inline void exponentiate(Tag /*isa*/, double* values, std::size_t count) {
 inline void widen_box_at(Tag /*isa*/, const double* rows, const std::uint32_t* index, std::size_t count, std::size_t d,
                          double* low, double* high) {
   if (d >= lanes) {
-    for (std::size_t i = 0; i < count; ++i) {
-      for (std::size_t next = 0; next < d; next += lanes) {
-        const std::size_t k = std::min(next, d - lanes);
+    for (std::size_t next = 0; next < d; next += lanes) {
+      const std::size_t k = std::min(next, d - lanes);
+      Vec least = load(low + k);
+      Vec most = load(high + k);
+      for (std::size_t i = 0; i < count; ++i) {
         const Vec x = load(rows + index[i] * d + k);
-        store(low + k, min(load(low + k), x));
-        store(high + k, max(load(high + k), x));
+        least = min(least, x);
+        most = max(most, x);
       }
+      store(low + k, least);
+      store(high + k, most);
     }
     return;
   }
