@@ -80,3 +80,16 @@ def test_bad_arguments():
         KDE([0.0, 1, 3], adaptive="yes")
     with pytest.raises(ValueError, match="constant"):
         KDE([1.0, 1.0], 0.5, adaptive=True)
+
+
+def test_still_beats_a_fixed_bandwidth_on_large_samples(rng):
+    points, errors = np.linspace(-5, 5, 1001), np.zeros(2)
+    for _ in range(3):
+        x = rng.normal(size=100_000)
+        errors += [np.square(KDE(x, adaptive=flag).pdf(points) - norm.pdf(points)).sum() for flag in (False, True)]
+    assert errors[1] < errors[0]
+
+
+def test_a_constant_column_is_refused_with_a_remedy_that_works():
+    with pytest.raises(ValueError, match=r"column 1 is constant.*leave adaptive out"):
+        KDE([[0, 1], [1, 1], [3, 1]], 0.5, adaptive=True)

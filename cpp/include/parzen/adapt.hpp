@@ -32,7 +32,7 @@ inline Adaptation choose_adaptation(const Sample& sample, const Bandwidth& bandw
   const Sample& rows = survey.rows();
   const Sample some = detail::thinned(rows, 65536, 2);
   const double widening = std::pow(rows.effective_size() / some.effective_size(), 1 / static_cast<double>(d + 4));
-  const detail::LocalScales local(some, gaussian.scaled(widening), data.domain, ladder);
+  const detail::LocalScales local(some, rows.effective_size(), gaussian.scaled(widening), data.domain, ladder);
   Adaptation adaptation{.scales = local.at(data.sample.points())};
   // The bias to undo is in proportion to the kernel's variance.
   const double strength = std::min(kernel.variance(d) * equivalent * equivalent, 1.2);

@@ -98,8 +98,13 @@ inline std::vector<double> sharpened(const Sample& rows, std::span<const double>
 /// A level is such a factor; level 0 is the fixed bandwidth. The constants were fitted on simulated densities.
 class LocalScales {
  public:
-  LocalScales(Sample rows, Bandwidth bandwidth, Domain domain, const Ladder& ladder)
-      : rows_(std::move(rows)), bandwidth_(std::move(bandwidth)), domain_(std::move(domain)), ladder_(ladder) {
+  /// `size` is the effective size of the data that `rows` stand for.
+  LocalScales(Sample rows, double size, Bandwidth bandwidth, Domain domain, const Ladder& ladder)
+      : rows_(std::move(rows)),
+        bandwidth_(std::move(bandwidth)),
+        domain_(std::move(domain)),
+        ladder_(ladder),
+        rungs_(rungs_per_level(size, rows_.dims())) {
     const std::size_t n = rows_.size();
     std::vector<Costs> costs(n, Costs{});
     std::vector<double> wide = estimate(lowest);
@@ -116,7 +121,7 @@ class LocalScales {
     usual_level_ = weighted_median(rows_, levels_);
   }
 
-  /// The scale for a kernel at each point. There are six to the octave, and one of them is the median's, so that a
+  /// The scale for a kernel at each point. They are rungs of a ladder, and one of them is the median's, so that a
   /// density that wants one bandwidth gets no seams.
   std::vector<double> at(Points points) const {
     constexpr double below_all = lowest - 3;  // the means need positive values
@@ -126,7 +131,8 @@ class LocalScales {
 
     for (double& scale : scales) {
       const double level = std::clamp(scale + below_all, lowest - 2, lowest + double{levels});
-      scale = ladder_.clamped(sharpened_gain * scale_of(usual_level_ + std::round(3 * (level - usual_level_)) / 3));
+      scale = ladder_.clamped(sharpened_gain *
+                              scale_of(usual_level_ + std::round(rungs_ * (level - usual_level_)) / rungs_));
     }
     return scales;
   }
@@ -139,6 +145,11 @@ class LocalScales {
   /// A sharpened estimate has less bias, and so is best at a wider bandwidth.
   static constexpr double sharpened_gain = 1.8;
   using Costs = std::array<double, levels>;
+
+  /// A change of rung leaves a ripple, which must stay below the noise. On a line that falls as n^(-2/5).
+  static double rungs_per_level(double size, std::size_t dims) {
+    return dims > 1 ? 3 : std::clamp(std::round(3 * std::pow(size / 2000, 0.4)), 3.0, 16.0);
+  }
 
   static double scale_of(double level) { return std::exp2(level / 2); }
   Bandwidth widened(double scale) const { return bandwidth_.scaled(std::min(scale, ladder_.most())); }
@@ -221,6 +232,7 @@ class LocalScales {
   Bandwidth bandwidth_;
   Domain domain_;
   Ladder ladder_;
+  double rungs_;
   std::vector<double> levels_;  ///< Per row.
   double usual_level_ = 0;
 };
