@@ -260,3 +260,22 @@ def test_selection_pickles_and_follows_column_names(rng):
     assert repr(stored) == repr(s)
     assert_array_equal(stored.scores, s.scores)
     assert_array_equal(KDE(frame[["b", "a"]], stored).bandwidth_matrix, s.bandwidth_matrix[::-1, ::-1])
+
+
+@pytest.mark.parametrize("kernel", ["box", "tophat", "triangular"])
+def test_a_richer_shape_never_scores_lower(kernel):
+    for seed in range(12):
+        x = np.random.default_rng(seed).standard_t(5, (25, 2))
+        chosen = (select_bandwidth(x, "loo", kernel=kernel, shape=shape) for shape in ("isotropic", "diagonal", "full"))
+        assert np.diff([KDE(x, each, kernel=kernel).loo_logpdf().mean() for each in chosen]).min() > -1e-6
+
+
+def test_lscv_refuses_to_collapse_onto_a_binary_column(rng):
+    frame = pd.DataFrame({"a": rng.normal(size=50), "flag": np.arange(50) % 2, "b": rng.normal(size=50)})
+    with pytest.raises(ValueError, match="column 'flag' are tied"):
+        select_bandwidth(frame, "lscv", shape="diagonal")
+
+
+def test_a_bad_rng_is_named():
+    with pytest.raises(TypeError, match="rng must be"):
+        select_bandwidth(normal(20), "holdout", rng="seed")

@@ -187,3 +187,10 @@ def test_a_long_search_can_be_interrupted(rng):
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, before)
+
+
+@pytest.mark.parametrize("distance", [1e5, 1e7])
+@pytest.mark.parametrize("d", [2, 3, 6])
+def test_distant_clusters_are_not_taken_for_collinear_columns(d, distance, rng):
+    x = rng.normal(size=(400, d)) + distance * (np.arange(400) % 2)[:, None]
+    assert_allclose(KDE(x).bandwidth, KDE(x, "loo").bandwidth, rtol=0.6)

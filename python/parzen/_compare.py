@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._fitted import read_only
-from ._inputs import Array, as_count, as_real, real_array
+from ._inputs import Array, as_count, as_generator, as_real, real_array
 from ._observations import Observations
 
 
@@ -168,7 +168,7 @@ def compare(
         data = real_array(data, "data")
     held = min(max(1, round(holdout * len(present))), len(present) - 1)
 
-    generator = np.random.default_rng(rng)
+    generator = as_generator(rng)
     scores, zero_shares = np.empty((2, len(models), splits))
     for split in range(splits):
         is_held = generator.permutation(len(present)) < held

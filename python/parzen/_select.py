@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from . import _core
-from ._inputs import Array, Names, as_count, as_real, real_array
+from ._inputs import Array, Names, as_count, as_generator, as_real, real_array
 from ._kernels import KernelLike, as_kernel
 from ._observations import Observations
 from ._pickling import Stored
@@ -127,7 +127,7 @@ def _set_splits(options: _core.SelectOptions, method: str, splits: Any, share: A
     if share is not None:
         options.share = as_real(share, "share")
     if rng is not None:
-        generator = np.random.default_rng(rng)
+        generator = as_generator(rng)
         if method == "holdout":
             options.seed = int(generator.integers(2**63))
 

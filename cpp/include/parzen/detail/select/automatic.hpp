@@ -178,6 +178,13 @@ class AutomaticSearch {
 
   void raise_floor(std::size_t axis, double floor) { floors_[axis] = std::max(floors_[axis], floor); }
 
+  /// Clusters far apart also look collinear, and their columns' spreads dwarf the detail that each shows alone.
+  double width_across_plane(std::size_t axis) const {
+    const double spread = survey_.spreads()[axis];
+    if (is_rounding_gap(few_.low()[axis], few_.high()[axis])) return 0.02 * spread;
+    return std::min(0.02 * spread, 0.5 * Line(few_, axis, spread, domain_[axis]).choose(1).h);
+  }
+
   /// A spike is hidden by the kernel's whole width on its axis, of which correlations with other axes supply a part.
   void relax_floors(const Square& factor, bool is_singular) {
     const Square inverse = factor.inverse().transposed();
@@ -201,7 +208,7 @@ class AutomaticSearch {
     if (!may_be_full) return climb(start_, start_, Freedom::diagonal).factor;
     const ShrunkCovariance covariance(few_, survey_);
     // Without a floor, the kernel would flatten into the plane in which such data lie.
-    for (std::size_t k = 0; covariance.is_singular() && k < d_; ++k) raise_floor(k, 0.02 * survey_.spreads()[k]);
+    for (std::size_t k = 0; covariance.is_singular() && k < d_; ++k) raise_floor(k, width_across_plane(k));
     const Summit upright = climb(start_, start_, Freedom::diagonal);
     const double correlations = dims() * (dims() - 1) / 2;
     const bool can_learn = shape == MatrixShape::full || size() > 4 * dims();

@@ -69,11 +69,7 @@ class CrossValidation {
     // The shape comes from the Gaussian kernel, whose score is smooth, and is then polished for the real one.
     const bool is_gaussian = kernel().shape() == Shape::gaussian;
     Summit top = CrossValidation(criterion_.with_kernel({}), method_).best_shape(spreads, shape == MatrixShape::full);
-    if (!is_gaussian) {
-      const Chart chart(shape == MatrixShape::full ? Freedom::full : Freedom::diagonal, d_);
-      top = compass_search([&](const Square& factor) { return score(factor); }, rescaled(top.factor, true), chart,
-                           static_cast<int>(std::clamp(1e10 / pairs(), 40.0, 2000.0)));
-    }
+    if (!is_gaussian) top = polished(top.factor, shape);
     const Bandwidth best = bandwidth_from(top.factor);
     Curve curve = curve_of(best);
     if (wants_curve) scan_around(curve);
@@ -98,6 +94,10 @@ class CrossValidation {
 
   [[noreturn]] void refuse_unbounded(const std::string& cause) const {
     refuse("has no optimum, as " + cause + " and the score grows without limit as the bandwidth shrinks; use 'auto'");
+  }
+
+  [[noreturn]] void refuse_tied(std::size_t column) const {
+    refuse_unbounded("many values in column " + std::to_string(column) + " are tied");
   }
 
   Curve curve_of(const Bandwidth& shape) const {
@@ -193,6 +193,29 @@ class CrossValidation {
     return {factor.scaled(std::exp(best->first)), best->second};
   }
 
+  /// Climbs a rough score from `guess`, and from the next simpler shape's result if that is still higher.
+  Summit polished(const Square& guess, MatrixShape shape) const {
+    const bool is_full = shape == MatrixShape::full;
+    const auto from = [&](Summit start) {
+      return compass_search([&](const Square& factor) { return score(factor); }, std::move(start),
+                            Chart(is_full ? Freedom::full : Freedom::diagonal, d_),
+                            static_cast<int>(std::clamp(1e10 / pairs(), 40.0, 2000.0)));
+    };
+    Summit top = from(rescaled(guess, true));
+    const Selection simpler = search(is_full ? MatrixShape::diagonal : MatrixShape::isotropic, false);
+    Summit other{Square::diagonal(simpler.bandwidth.per_axis()), criterion_.score(simpler.bandwidth)};
+    return other.score > top.score ? from(std::move(other)) : top;
+  }
+
+  /// The climb of a least-squares score can stall on its way to h = 0, where the score grows as 1 / h.
+  void check_is_peak(const Summit& top) const {
+    for (std::size_t k = 0; k < d_ && top.score > 0; ++k) {
+      Square narrower = top.factor;
+      narrower.at(k, k) /= 2;
+      if (score(narrower) > 1.9 * top.score) refuse_tied(k);
+    }
+  }
+
   /// For each column, the least h at which the likelihood can have an optimum.
   std::vector<double> least_per_axis(std::span<const double> spreads) const {
     std::vector<double> least(d_, 0.0);
@@ -237,8 +260,7 @@ class CrossValidation {
         double length = 0;
         for (std::size_t j = 0; factor.is_dense() && j < k; ++j) length = std::hypot(length, factor(k, j));
         if (factor(k, k) < 1e-6 * length) refuse_unbounded("the points lie in fewer dimensions than there are columns");
-        if (factor(k, k) < 1e-12 * spreads[k])
-          refuse_unbounded("many values in column " + std::to_string(k) + " are tied");
+        if (factor(k, k) < 1e-12 * spreads[k]) refuse_tied(k);
         // On a closed axis the score may keep rising towards a flat density.
         if (factor(k, k) > 2 * criterion_.domain()[k].width()) return Slope{-infinity, Square(d_, false)};
       }
@@ -262,6 +284,7 @@ class CrossValidation {
         break;
       }
     }
+    if (!is_likelihood()) check_is_peak(top);
     return full ? climb(top.factor, Freedom::full, spreads) : top;
   }
 
