@@ -179,3 +179,29 @@ class TestRules:
         h = Histogram(rows + rows[:2], rule)
         assert h.outside == 0
         assert np.isfinite(h.logpdf(rows)).all()
+
+
+def test_one_sequence_of_edges_serves_every_axis(rng):
+    x, shared = rng.normal(size=(500, 2)), np.linspace(-3, 3, 7)
+    assert_array_equal(Histogram(x, shared).counts, np.histogram2d(*x.T, shared)[0])
+    assert Histogram(x, range(-2, 3)).shape == (4, 4)
+    with pytest.raises(ValueError, match="3 entries"):
+        Histogram(x, [3, 4, 5])
+
+
+@pytest.mark.parametrize(("width", "digits"), [(0.1, 1), (0.05, 2), (0.3, 1), (0.001, 3)])
+def test_a_decimal_width_gives_each_rounded_value_its_own_bin(width, digits):
+    values = np.round(np.arange(-70, 200) * width, digits)
+    histogram = Histogram(values, width=width)
+    assert_array_equal(histogram.edges[0][:-1], values)
+    assert_array_equal(histogram.counts, 1)
+
+
+@pytest.mark.parametrize("rule", ["auto", "loo", "fd"])
+@pytest.mark.parametrize(
+    ("step", "offset", "digits"), [(2.54, 170, 1), (1 / 1.8, 160 / 9, 1), (1 / 3, 0, 2), (0.4536, 70, 1)]
+)
+def test_rules_line_up_with_converted_and_rounded_data(rule, step, offset, digits, rng):
+    whole = np.round(rng.normal(0, 4, 50_000))
+    histogram = Histogram(np.round(offset + step * whole, digits), rule)
+    assert_array_equal(histogram.counts, np.bincount((whole - whole.min()).astype(int)))

@@ -119,6 +119,14 @@ def _is_pair(value: Any) -> bool:
     return not _is_single(value) and len(value) == 2 and all(map(_is_single, value))
 
 
+def _are_shared_edges(bins: Any, dims: int) -> bool:
+    """Whether a sequence is the edges of every axis. Positive integers may be counts, of which one was forgotten."""
+    if len(bins) in (1, dims):
+        return False
+    could_be_counts = all(isinstance(entry, numbers.Integral) and int(entry) > 0 for entry in bins)
+    return dims == 1 or (not could_be_counts and all(isinstance(entry, numbers.Real) for entry in bins))
+
+
 def _per_axis(value: Any, dims: int, names: Names, argument: str, is_shared: Callable[[Any], bool]) -> list[Any]:
     """One entry for each axis, or a single one for all. An axis that a mapping leaves out gets None."""
     if isinstance(value, Mapping):
@@ -196,7 +204,7 @@ def as_bins(bins: Any, span: Any, width: Any, origin: Any, dims: int, names: Nam
         elif type(bins) in _PLAIN_SEQUENCES and len(bins) == dims and _is_listed(span, dims):
             return [(_choice(own, None, None), *_ends(pair)) for own, pair in zip(bins, span, strict=True)]
     columns = (
-        _per_axis(bins, dims, names, "bins", lambda edges: dims == 1 and len(edges) != 1),
+        _per_axis(bins, dims, names, "bins", lambda entries: _are_shared_edges(entries, dims)),
         _per_axis(width, dims, names, "width", _is_single),
         _per_axis(origin, dims, names, "origin", _is_single),
         _per_axis(span, dims, names, "range", _is_pair),

@@ -36,6 +36,19 @@ inline BinEdges progression(double origin, double step, double first, std::size_
   return edges;
 }
 
+/// The same, but where origin and step are short decimals, so is each edge: 3 * 0.1 is 0.3, as it is in rounded data.
+inline BinEdges decimal_progression(double origin, double step, double first, std::size_t count) {
+  const double reach = std::abs(origin) + (std::abs(first) + static_cast<double>(count) + 1) * step;
+  double scale = 1;
+  for (int digits = 0; digits <= 15 && reach * scale < 0x1p53; ++digits, scale *= 10) {
+    if (std::round(origin * scale) / scale != origin || std::round(step * scale) / scale != step) continue;
+    BinEdges edges = progression(std::round(origin * scale), std::round(step * scale), first, count);
+    for (double& edge : edges) edge /= scale;
+    return edges;
+  }
+  return progression(origin, step, first, count);
+}
+
 /// The edges that numpy.linspace gives, wherever those are valid. Bins narrower than doubles resolve are not.
 inline BinEdges divided(double low, double high, std::size_t count) {
   if (count == 1) return {low, high};
@@ -77,7 +90,7 @@ struct WidthSpan {
   }
 
   BinEdges edges(const Bins& bins, double low, double high) const {
-    BinEdges result = progression(origin, width, first, static_cast<std::size_t>(count));
+    BinEdges result = decimal_progression(origin, width, first, static_cast<std::size_t>(count));
     if (low < result.front() || (bins.low && is_on_edge(low))) result.front() = low;
     if (high > result.back() || (bins.high && is_on_edge(high))) result.back() = high;
     return resolved(std::move(result));
@@ -91,7 +104,8 @@ struct WidthSpan {
 
   double edge_below(double x, bool is_given) const {
     const double nearest = std::round(distance_in(x, origin, width));
-    return (is_given && is_on_edge(x)) || progression(origin, width, nearest, 0)[0] <= x ? nearest : nearest - 1;
+    return (is_given && is_on_edge(x)) || decimal_progression(origin, width, nearest, 0)[0] <= x ? nearest
+                                                                                                 : nearest - 1;
   }
 };
 
