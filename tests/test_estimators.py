@@ -266,3 +266,17 @@ class TestKernelDensity:
             KernelDensity(algorithm="ball_tree").fit([[0], [1]])
         with pytest.raises(ValueError, match="metric must be 'euclidean'"):
             KernelDensity(metric="haversine").fit([[0], [1]])
+
+
+def test_a_labelled_loss_is_matched_by_label():
+    loss = pd.DataFrame([[0, 9], [1, 0]], index=["sick", "healthy"], columns=["sick", "healthy"])
+    model = BayesClassifier(bandwidth=1.0, loss=loss).fit([[0], [1]], ["healthy", "sick"])
+    assert_array_equal(model.loss_, [[0, 1], [9, 0]])
+    assert model.predict([[0]]) == "sick"
+
+
+def test_training_rows_are_known_despite_rounding(rng):
+    X = rng.normal(size=(400, 20))
+    detector = OutlierDetector().fit(X)
+    assert_array_equal(detector.predict(X / 3 * 3 + 1 - 1), detector.predict(X))
+    assert np.mean(detector.predict(X) == -1) == pytest.approx(0.05)

@@ -131,3 +131,14 @@ class TestSearch:
 def test_bad_options(options, message):
     with pytest.raises(ValueError, match=message):
         KernelRegressor(**options).fit([[0], [1], [2]], [0, 1, 2])
+
+
+@pytest.mark.parametrize("code", [1e15, -9.97e36, 1e300])
+def test_one_wild_value_leaves_the_bandwidth_alone(code, rng):
+    X = rng.normal(size=(200, 3))
+    y = np.sin(2 * X[:, 0]) + 0.1 * rng.normal(size=200)
+    clean = KernelRegressor().fit(X, y)
+    X[0, 0] = code
+    model = KernelRegressor().fit(X, y)
+    assert model.bandwidth_[0] == pytest.approx(clean.bandwidth_[0], rel=0.7)
+    assert model.score(X[1:], y[1:]) > 0.95

@@ -12,10 +12,30 @@
 
 #include "parzen/detail/select/ascent.hpp"
 #include "parzen/detail/select/curve.hpp"
+#include "parzen/detail/select/rows.hpp"
 #include "parzen/regression.hpp"
 
 namespace parzen {
 namespace detail {
+
+/// Pulls in values that lie so far out, as codes for "missing" do, that rounding would hide which row is nearest.
+inline Sample without_wild_values(const Sample& sample) {
+  const std::size_t d = sample.dims();
+  std::vector<double> limits;
+  for (std::size_t k = 0; k < d; ++k) {
+    const std::vector<double> ends = quantiles(sample, k, std::array{0.05, 0.95});
+    const double reach = ends[1] > ends[0] ? 1e6 * (ends[1] - ends[0]) : infinity;
+    limits.insert(limits.end(), {ends[0] - reach, ends[1] + reach});
+  }
+  RowList rows(d);
+  std::vector<double> point(d);
+  for (std::size_t row = 0; row < sample.size(); ++row) {
+    for (std::size_t k = 0; k < d; ++k)
+      point[k] = std::clamp(sample.points()[row][k], limits[2 * k], limits[2 * k + 1]);
+    rows.add(point.data(), sample.weight(row), sample.repeat(row));
+  }
+  return std::move(rows).sample();
+}
 
 /// The leave-one-out error of a regression on at most `limit` rows, with each output in its own standard deviations.
 class RegressionError {
@@ -76,7 +96,7 @@ class RegressionError {
   static constexpr double least_error = 1e-12;
 
   RegressionError(const Sample& whole, Points given, const std::vector<RowIndex>& rows)
-      : sample_(whole.subset(rows)), count_(given.dims()) {
+      : sample_(without_wild_values(whole.subset(rows))), count_(given.dims()) {
     for (const RowIndex row : rows) {
       values_.insert(values_.end(), given[whole.input_row(row)], given[whole.input_row(row) + 1]);
     }

@@ -47,6 +47,7 @@ class BayesClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         One per class, at any scale, in the order of `classes_` or by label. By default the classes' shares of the data.
     loss : array_like, optional
         ``loss[i, j]`` is the cost of deciding for class j when the truth is class i. By default every error costs 1.
+        A pandas frame that is labelled with the classes is matched by label.
 
     Attributes
     ----------
@@ -215,7 +216,10 @@ class BayesClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def _loss(self) -> Array | None:
         if self.loss is None:
             return None
-        loss, count = np.array(real_array(self.loss, "loss"), np.float64), len(self.classes_)
+        given, labels = self.loss, self.classes_.tolist()
+        if hasattr(given, "reindex") and given.ndim == 2 and set(given.index) == set(given.columns) == set(labels):
+            given = given.reindex(index=labels, columns=labels)
+        loss, count = np.array(real_array(given, "loss"), np.float64), len(labels)
         if loss.shape != (count, count):
             raise ValueError(f"loss must have shape ({count}, {count}), true class by decision, not {loss.shape}")
         if not np.isfinite(loss).all():

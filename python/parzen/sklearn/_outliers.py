@@ -14,6 +14,7 @@ from ._base import Estimator
 from ._rows import Distinct, Indices, as_sample_weight, row_keys
 
 _FOLDS = 10
+_SAME_POINT = 1e-9  # in bandwidths
 _TIE = 1e-5  # scores this close may be equal but for the sums' error
 
 
@@ -94,8 +95,9 @@ class OutlierDetector(OutlierMixin, Estimator):  # type: ignore[misc]
         """
         points = self._points(X)
         keys, order = self._prepared
-        rows = order[np.searchsorted(keys[:-1], row_keys(points))]
-        is_known = (self.density_.data[rows] == points).all(axis=1)
+        cells = self._cells(points)
+        rows = order[np.searchsorted(keys[:-1], row_keys(cells))]
+        is_known = (self._cells(self.density_.data[rows]) == cells).all(axis=1)
         scores = np.empty(len(points))
         scores[is_known] = self._scores_of_rows(rows[is_known])
         scores[~is_known] = self.density_.logpdf(points[~is_known])
@@ -124,9 +126,15 @@ class OutlierDetector(OutlierMixin, Estimator):  # type: ignore[misc]
         return np.where(self.decision_function(X) < 0, -1, 1)
 
     def _prepare(self) -> Any:
-        keys = row_keys(self.density_.data)
+        keys = row_keys(self._cells(self.density_.data))
         order = np.argsort(keys)
         return keys[order], order
+
+    def _cells(self, points: Array) -> Array:
+        """Equal for points that differ only by rounding, as a transformer's `fit_transform` and `transform` may."""
+        with np.errstate(over="ignore"):
+            cells = np.rint(points / (_SAME_POINT * self.density_.bandwidth))
+        return np.where(np.isfinite(cells), cells, points)
 
     def _estimate(self, distinct: Distinct, bandwidth: Any) -> KDE:
         return KDE(self._named(distinct.rows), bandwidth, kernel=self.kernel, **distinct.weighting)
