@@ -78,7 +78,7 @@ def test_large_data(rng):
 def test_bad_arguments():
     with pytest.raises(TypeError, match="adaptive"):
         KDE([0.0, 1, 3], adaptive="yes")
-    with pytest.raises(ValueError, match="constant"):
+    with pytest.raises(ValueError, match=r"column 0 is constant.*adaptive off"):
         KDE([1.0, 1.0], 0.5, adaptive=True)
 
 

@@ -208,6 +208,13 @@ class TestStandardError:
         densities, errors = np.transpose(runs, (1, 0, 2))
         assert_allclose(np.sqrt((errors**2).mean(0)), densities.std(0), rtol=0.12)
 
+    @pytest.mark.parametrize(("h", "rtol"), [(0.1, 1e-2), (3.0, 1e-6), (30.0, 1e-6), (3.0, 0)])
+    def test_where_the_sums_cancel(self, h, rtol, rng):
+        data, x, weights = rng.normal(size=2000), np.linspace(-2, 2, 40), rng.random(2000)
+        right = brute_force_stderr(np.exp(-(((x[:, None] - data) / h) ** 2) / 2), weights, np.ones(2000))
+        found = parzen.KDE(data, h, weights=weights, rtol=rtol).stderr(x)
+        assert_allclose(found, right / (h * np.sqrt(2 * np.pi)), rtol=1e-4)
+
     def test_a_users_kernel(self, rng):
         data, x = rng.random(50), np.linspace(0, 1, 9)
         own, built_in = (

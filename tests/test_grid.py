@@ -93,6 +93,16 @@ def test_default_grid_holds_the_mass(kernel):
     assert_allclose(grid.density.sum() * np.diff(grid.axes[0]).mean(), 1, atol=1e-4)
 
 
+@pytest.mark.parametrize("width", [0.01, 100])
+def test_default_grid_holds_a_users_kernel_at_any_scale(width):
+    grid = parzen.KDE([0.0], 1.0, kernel=lambda r: np.exp(-((r / width) ** 2) / 2)).grid()
+    assert_allclose(grid.axes[0][[0, -1]], [-10 * width, 10 * width])
+
+
+def test_default_grid_where_the_bandwidth_is_under_the_rounding():
+    assert_allclose(parzen.KDE([1e20], 1.0).grid(3).density, [0, (2 * np.pi) ** -0.5, 0], atol=1e-6)
+
+
 @pytest.mark.parametrize(("d", "shape"), [(1, (1024,)), (2, (256, 256)), (3, (64, 64, 64)), (6, (8,) * 6)])
 def test_default_size(d, shape, rng):
     assert parzen.KDE(rng.normal(size=(3, d)), 1.0).grid().density.shape == shape

@@ -22,7 +22,10 @@ inline Adaptation choose_adaptation(const Sample& sample, const Bandwidth& bandw
                                 std::to_string(d));
   }
   const detail::Placed data = detail::unwrapped(sample, domain);
-  detail::deviations(data.sample);  // refuses a constant column
+  for (std::size_t k = 0; k < d; ++k) {
+    if (!detail::is_rounding_gap(data.sample.low()[k], data.sample.high()[k])) continue;
+    throw ConstantColumn(k, "the smoothing cannot adapt to it; drop it or leave adaptive off");
+  }
   const double equivalent = kernel.equivalent_scale(d);
   const Bandwidth gaussian = bandwidth.scaled(1 / equivalent);
   const detail::Survey survey(data, d <= 2 ? sample.size() : 8192, 1);

@@ -52,12 +52,14 @@ inline std::vector<GridAxis> covering_axes(std::span<const double> low, std::spa
   const std::size_t d = bandwidth.dims();
   const auto root = static_cast<std::size_t>(std::exp2(18 / static_cast<double>(d)) + 1e-9);
   const std::size_t size = std::max<std::size_t>(2, std::min<std::size_t>(root, d == 1 ? 1024 : 256));
-  const double tail = (kernel.shape() == Shape::gaussian ? 4 : 13) * kernel.equivalent_scale(d);
+  const double tail = (kernel.shape() == Shape::gaussian ? 4 : 10) / kernel.equivalent_scale(d);
   const double radius = std::min(kernel.support(), tail);
   std::vector<GridAxis> axes;
   for (std::size_t k = 0; k < d; ++k) {
     const Extent extent = domain[k];
-    const double margin = extent.periodic ? detail::infinity : radius * detail::axis_reach(kernel, bandwidth, k);
+    const double least = detail::epsilon * std::max(-low[k], high[k]);  // or the two ends could round to one
+    const double reach = std::max(least, radius * detail::axis_reach(kernel, bandwidth, k));
+    const double margin = extent.periodic ? detail::infinity : reach;
     axes.push_back({std::max(low[k] - margin, extent.low), std::min(high[k] + margin, extent.high), size});
   }
   return axes;

@@ -65,6 +65,14 @@ class Kde {
   /// Null where the domain is all of space.
   const detail::ImageSum* image_sum() const { return state_->image_sum ? &*state_->image_sum : nullptr; }
 
+  /// The same estimate at another tolerance.
+  Kde with_rtol(double rtol) const {
+    if (rtol == options().rtol) return *this;
+    KdeOptions changed = options();
+    changed.rtol = rtol;
+    return {sample(), bandwidth(), std::move(changed)};
+  }
+
   /// The log-density at each point. A point that holds NaN gives NaN, and one outside the bounds -infinity.
   /// With `log_floor`, the error may be as large as it could be on a density of exp(log_floor).
   void logpdf(Points points, std::span<double> result, double log_floor = -detail::infinity) const {

@@ -32,7 +32,7 @@ inline Sample scores(const Kde& kde, ShareOf share_of) {
     std::vector<double> shares(32768);
     for (std::size_t i = 0; i < shares.size(); ++i) shares[i] = (static_cast<double>(i) + 0.5) / 32768;
     std::vector<double> points(shares.size());
-    Cumulative(kde).ppf(shares, points);
+    Cumulative(kde.with_rtol(std::max(kde.options().rtol, 1e-6))).ppf(shares, points);
     logs = kde.logpdf(Points(points));
   } else {
     const Sampler sampler(kde);

@@ -17,7 +17,8 @@ namespace detail {
 
 /// The estimate is a weighted mean of kernel values K_i, each summed over the point's images, so its variance is the
 /// sum of p_i^2 (K_i - f)^2 for weights p_i that add up to 1. Expanded, that is three kernel sums which the engines
-/// can take. Points where they would cancel, or where images have no such form, visit every source.
+/// can take. Where they cancel they are taken again more precisely, if that pays. Points where they still cancel, or
+/// where images have no such form, visit every source.
 class RelativeVariance {
  public:
   /// `logs` are the log-densities at the points, which lie in the domain unless their density is zero.
@@ -25,16 +26,23 @@ class RelativeVariance {
       : kde_(kde), d_(kde.dims()), points_(points), logs_(logs) {}
 
   /// The variance over the density's square, wherever that is positive.
-  std::vector<double> values() const {
+  std::vector<double> values() const {  // NOLINT(misc-no-recursion)
     const std::vector<double> squares = mean_squares();
     const std::vector<double> reweighted = logs_with_squared_weights();
     const double share = 1 / kde_.mixture().centres().effective_size();
     std::vector<double> result(points_.size(), 0.0);
+    const double least_part = 1e4 * std::max(kde_.options().rtol, fine_rtol);
     std::vector<std::size_t> hard;
+    std::vector<std::size_t> cancelled;
     for (std::size_t i = 0; i < result.size(); ++i) {
       if (!(logs_[i] > -infinity)) continue;
       result[i] = squares[i] + share * (reweighted.empty() ? -1 : 1 - 2 * std::exp(reweighted[i] - logs_[i]));
-      if (!(squares[i] > 0 && result[i] > std::max(0.01, 100 * kde_.options().rtol) * squares[i])) hard.push_back(i);
+      if (!(squares[i] > 0 && result[i] > least_part * squares[i])) (squares[i] > 0 ? cancelled : hard).push_back(i);
+    }
+    if (cancelled.size() > 16 && kde_.sample().size() > 1024 && kde_.options().rtol > fine_rtol) {
+      refine(cancelled, result);
+    } else {
+      hard.insert(hard.end(), cancelled.begin(), cancelled.end());
     }
     const RadialProfile* custom = kde_.kernel().custom();
     const bool serial = custom != nullptr && !custom->thread_safe();
@@ -47,6 +55,16 @@ class RelativeVariance {
 
  private:
   static constexpr std::size_t most_paired_images = 16;
+  static constexpr double fine_rtol = 1e-9;
+
+  void refine(std::span<const std::size_t> ids, std::span<double> result) const {  // NOLINT(misc-no-recursion)
+    std::vector<double> some;
+    for (const std::size_t i : ids) some.insert(some.end(), points_[i], points_[i + 1]);
+    const Kde fine = kde_.with_rtol(fine_rtol);
+    const std::vector<double> logs = fine.logpdf(Points(some, d_));
+    const std::vector<double> found = RelativeVariance(fine, Points(some, d_), logs).values();
+    for (std::size_t j = 0; j < ids.size(); ++j) result[ids[j]] = found[j];
+  }
 
   /// Writes the point and its images that matter.
   Points images_of(std::size_t i, std::vector<double>& images) const {
@@ -212,10 +230,11 @@ class RelativeVariance {
 inline void standard_error(const Kde& kde, Points points, std::span<double> result) {
   const double size = kde.mixture().centres().effective_size();
   if (!(size > 1)) throw std::invalid_argument("stderr needs data with at least two observations");
-  kde.logpdf(points, result);
+  const Kde precise = kde.with_rtol(std::min(kde.options().rtol, 1e-6));  // the variance is a difference of sums
+  precise.logpdf(points, result);
   detail::Buffer<double> moved;
   if (kde.image_sum() != nullptr) points = kde.image_sum()->within_domain(points, moved);
-  const std::vector<double> variances = detail::RelativeVariance(kde, points, result).values();
+  const std::vector<double> variances = detail::RelativeVariance(precise, points, result).values();
   for (std::size_t i = 0; i < result.size(); ++i) {
     result[i] = std::exp(result[i]) * std::sqrt(variances[i] * size / (size - 1));
   }

@@ -16,9 +16,9 @@ namespace parzen {
 /// A column has no spread to take a bandwidth from.
 class ConstantColumn : public std::invalid_argument {
  public:
-  explicit ConstantColumn(std::size_t column)
-      : std::invalid_argument("data column " + std::to_string(column) +
-                              " is constant, so no bandwidth can be chosen for it; drop it or give a bandwidth"),
+  explicit ConstantColumn(std::size_t column,
+                          const char* consequence = "no bandwidth can be chosen for it; drop it or give a bandwidth")
+      : std::invalid_argument("data column " + std::to_string(column) + " is constant, so " + consequence),
         column_(column) {}
   std::size_t column() const { return column_; }
 
