@@ -48,6 +48,15 @@ def test_curve_band_and_rug():
     assert ax.get_xlim() == (0, 1)
 
 
+def test_narrow_peaks_far_apart_are_drawn():
+    x, y = parzen.KDE([0, 1e6], 1.0).plot().lines[0].get_data()
+    assert_allclose([y[x < 10].max(), y[x > 10].max()], 0.5 / np.sqrt(2 * np.pi), rtol=1e-3)
+    assert np.interp(100, x, y) < 1e-6
+    contours = parzen.KDE([[0, 0], [1e6, 1e6]] * 2, 1.0).plot().collections[0]
+    corners = np.vstack([path.vertices for path in contours.get_paths()])
+    assert set(np.round(corners.ravel(), -1)) == {0, 1e6}
+
+
 def test_an_outlier_does_not_hide_the_bulk(rng):
     assert parzen.KDE(np.r_[rng.normal(size=300), 1e6], 0.3).plot().get_xlim()[1] < 20
 

@@ -53,9 +53,9 @@ def draw_bars(bernoulli: Any, pen: Pen, names: list[str]) -> None:
     pen.ax.set(ylabel="probability of 1", ylim=(0, 1))
 
 
-def _view(kde: Any) -> list[tuple[float, float]]:
+def _view(kde: Any, draws: Array) -> list[tuple[float, float]]:
     """Limits that show the bulk, leave out far outliers, and reach any bound that is near."""
-    draws, limits = kde.sample(20_000, rng=0), []
+    limits = []
     for axis, (least, low, high, most) in enumerate(np.quantile(draws, [0, 0.01, 0.99, 1], axis=0).T):
         margin = high - low
         least, most = max(least, low - margin), min(most, high + margin)
@@ -66,18 +66,31 @@ def _view(kde: Any) -> list[tuple[float, float]]:
     return limits
 
 
-def _kde_grid(kde: Any, fewest: int, most: int) -> Any:
-    limits = _view(kde)
-    sizes = np.clip(8 * np.ptp(limits, axis=1) / kde.bandwidth, fewest, most)
-    return kde.grid([int(size) for size in sizes], limits)
+def _kde_nodes(kde: Any, fewest: int, most: int) -> tuple[tuple[Array, ...], Array]:
+    """The axes of a grid over the view, and the density on it."""
+    draws = kde.sample(20_000, rng=0)
+    limits = _view(kde, draws)
+    wanted = 8 * np.ptp(limits, axis=1) / kde.bandwidth
+    sizes = [int(size) for size in np.clip(wanted, fewest, most)]
+    if max(wanted) <= 8 * most:
+        grid = kde.grid(sizes, limits)
+        return grid.axes, grid.density
+    # Even steps would pass over narrow peaks, so half the nodes follow the mass, and more close off each gap in it.
+    axes = []
+    for (low, high), size, column, h in zip(limits, sizes, draws.T, kde.bandwidth, strict=True):
+        near = np.quantile(column, np.linspace(0, 1, size // 2), method="nearest")
+        gaps = np.flatnonzero(np.diff(near) > 8 * h)
+        closing = np.r_[near[0] - 4 * h, near[gaps] + 4 * h, near[gaps + 1] - 4 * h, near[-1] + 4 * h]
+        axes.append(np.unique(np.r_[np.linspace(low, high, size // 2), near, closing].clip(low, high)))
+    nodes = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
+    return tuple(axes), kde.pdf(nodes.reshape(-1, kde.dims)).reshape(nodes.shape[:-1])
 
 
 def _kde_curve(kde: Any, pen: Pen) -> None:
-    grid, observations = _kde_grid(kde, 400, 4000), kde._observations
-    x = grid.axes[0]
-    _curve(pen, x, grid.density)
+    ((x,), density), observations = _kde_nodes(kde, 400, 4000), kde._observations
+    _curve(pen, x, density)
     if observations.core.effective_size >= 1.5:
-        _band(pen, x, grid.density, kde.stderr(x))
+        _band(pen, x, density, kde.stderr(x))
     rows = kde.data[:, 0]
     masses = [values for values in (observations.weights, observations.repeats) if values is not None]
     if masses or len(rows) > _MOST_RUG_MARKS:
@@ -92,9 +105,8 @@ def _kde_curve(kde: Any, pen: Pen) -> None:
 
 
 def _kde_contours(kde: Any, pen: Pen) -> None:
-    grid = _kde_grid(kde, 200, 600)
     of = "data" if kde._observations.core.count > 1 else "estimate"
-    _contours(pen, grid.axes, grid.density, kde.levels(pen.shares, of=of))
+    _contours(pen, *_kde_nodes(kde, 200, 600), kde.levels(pen.shares, of=of))
 
 
 def _gaussian(gaussian: Any, pen: Pen) -> None:
