@@ -50,6 +50,39 @@ def test_frames_are_matched_by_name(frame):
         kde.pdf(frame({"a": [1.0], "c": [2.0]}))
 
 
+def test_labels_are_never_passed_over():
+    kde = parzen.KDE(FRAME, {1: 2, "a": 1})
+    assert_array_equal(kde.bandwidth, [1, 2])
+    assert_array_equal(parzen.KDE(ROWS, {1: 2, 0: 1}).bandwidth, [1, 2])
+    assert_array_equal(kde.pdf({"b": 5, "a": [6, 1]}), CLEAN.pdf([[6, 5], [1, 5]]))
+    assert kde.marginal("b").pdf(pd.Series({"a": 6, "b": 5})) == CLEAN.marginal(1).pdf(5)
+    grid = kde.grid(pd.Series({"b": 2, "a": 3}), pd.DataFrame({"b": [0, 1], "a": [2, 4]}))
+    assert [axis.tolist() for axis in grid.axes] == [[2, 3, 4], [0, 1]]
+    misspelt = pd.Series({"b": 2, "A": 1})
+    for call, message in [
+        (lambda: kde.pdf(misspelt), r"x lacks the data's column\(s\) \['a'\]"),
+        (lambda: kde.pdf({"a": [1, 2], "b": [1, 2, 3]}), "x gives its axes the shapes"),
+        (lambda: kde.probability({"a": [1, 2], "b": [1, 2, 3]}), "low gives its axes the shapes"),
+        (lambda: parzen.KDE(FRAME, misspelt), "bandwidth names the axis 'A'"),
+        (lambda: parzen.KDE(FRAME, {"a": 1}), r"bandwidth lacks the column\(s\) \['b'\]"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            call()
+
+
+def test_lazy_data():
+    dask_array, dask_frame = map(pytest.importorskip, ["dask.array", "dask.dataframe"])
+    assert parzen.KDE(dask_array.from_array(ROWS[:, 0]), 1.0).names is None
+    for lazy in [dask_frame.from_pandas(FRAME, 2), pl.LazyFrame({"a": [1, 2]})]:
+        with pytest.raises(TypeError, match="data is lazy"):
+            parzen.KDE(lazy, 1.0)
+
+
+def test_masked_rows_in_a_list_are_refused():
+    with pytest.raises(ValueError, match="data has masked values"):
+        parzen.KDE(list(np.ma.masked_array(ROWS, np.eye(4, 2, -2))), 1.0)
+
+
 def test_a_bandwidth_frame_is_matched_by_name():
     assert_allclose(parzen.KDE(FRAME, FRAME[["b", "a"]].cov()).bandwidth_matrix, np.cov(ROWS.T))
 

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._inputs import real_array
+from ._domain import by_axis
+from ._inputs import Names, is_labelled, real_array
 from ._observations import Observations
 from ._select import Selection, search, select
 
@@ -61,17 +62,26 @@ def _as_given(observations: Observations) -> Any:
     return np.repeat(rows, (copies if weights is None else copies * (weights > 0)).astype(np.intp), axis=0)
 
 
+def _in_order(values: Any, dims: int, names: Names) -> Any:
+    """Values that are labelled by axis, in the order of the data's columns. Others are returned as they are."""
+    if not is_labelled(values, names):
+        return values
+    given = by_axis(values, dims, names, "bandwidth")
+    missing = [names[axis] if names else axis for axis in range(dims) if axis not in given]
+    if missing:
+        raise ValueError(f"bandwidth lacks the column(s) {missing}; give a value for each")
+    return [given[axis] for axis in range(dims)]
+
+
 def explicit_bandwidth(bandwidth: Any, observations: Observations) -> _core.Bandwidth:
     """From h, per-axis h or the matrix H. Values that carry the data's column names are matched by name."""
     dims, names = observations.dims, observations.names
     if type(bandwidth) is float:
         return _core.Bandwidth.isotropic(bandwidth, dims)
-    if bandwidth is None or isinstance(bandwidth, bool):
+    if bandwidth is None or isinstance(bandwidth, bool | np.bool_):
         raise TypeError(f"bandwidth must be a number, an array, a method's name or a function, not {bandwidth!r}")
-    if names is not None and hasattr(bandwidth, "keys") and set(bandwidth.keys()) == set(names):
-        bandwidth = [bandwidth[name] for name in names]
-        if hasattr(bandwidth[0], "keys") and set(bandwidth[0].keys()) == set(names):
-            bandwidth = [[column[name] for name in names] for column in bandwidth]
+    if is_labelled(bandwidth, names):
+        bandwidth = [_in_order(entry, dims, names) for entry in _in_order(bandwidth, dims, names)]
     values = np.asarray(real_array(bandwidth, "bandwidth"), np.float64, order="C")
     if values.shape == ():
         return _core.Bandwidth.isotropic(float(values), dims)

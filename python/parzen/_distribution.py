@@ -8,7 +8,7 @@ import numpy as np
 
 from . import _core as core
 from ._domain import by_axis
-from ._inputs import Array, as_generator, as_points, as_real, as_sample_size, real_array
+from ._inputs import Array, as_generator, as_points, as_real, as_sample_size, join_columns, real_array
 from ._observations import Observations
 from ._progress import tracked
 
@@ -210,7 +210,7 @@ class Distribution:
         if corner is None or isinstance(corner, Mapping):
             ends = by_axis(corner or {}, dims, names, argument)
             columns = [real_array(_opened(ends.get(axis), open_end), argument) for axis in range(dims)]
-            corner = np.stack(np.broadcast_arrays(*columns), axis=-1) if dims > 1 else columns[0]
+            corner = join_columns(columns, argument) if dims > 1 else columns[0]
         return as_points(_opened(corner, open_end), dims, names, argument)
 
 

@@ -38,8 +38,9 @@ def describe(ranges: Ranges, names: Names, argument: str) -> list[str]:
 
 def by_axis(values: Any, dims: int, names: Names, argument: str) -> dict[int, Any]:
     """A mapping whose keys are column names or indices, keyed by position instead."""
-    result = {axis_index(axis, dims, names, argument): value for axis, value in values.items()}
-    if len(result) != len(values):
+    items = list(values.items())
+    result = {axis_index(axis, dims, names, argument): value for axis, value in items}
+    if len(result) != len(items):
         raise ValueError(f"{argument} names an axis twice; give each axis once")
     return result
 

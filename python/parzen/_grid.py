@@ -5,7 +5,7 @@ from typing import Any
 
 from . import _core
 from ._domain import by_axis
-from ._inputs import Array, Names, as_count, as_real
+from ._inputs import Array, Names, as_count, as_real, is_labelled
 from ._progress import tracked
 
 Axis = tuple[float, float, int]  # low, high and the number of nodes
@@ -52,7 +52,9 @@ def grid_axes(defaults: list[Axis], size: Any, limits: Any, names: Names) -> lis
     """The default axes, with the sizes and limits that the user gave."""
     dims = len(defaults)
     sizes = _per_axis(size, _length(size) is None, dims, names, "size")
-    is_one_pair = _length(limits) == 2 and not isinstance(limits, dict) and all(_length(end) is None for end in limits)
+    is_one_pair = (
+        _length(limits) == 2 and not is_labelled(limits, names) and all(_length(end) is None for end in limits)
+    )
     pairs = _per_axis(limits, is_one_pair and any(end is not None for end in limits), dims, names, "limits")
     return [_axis(*arguments) for arguments in zip(defaults, sizes, pairs, strict=True)]
 
@@ -68,7 +70,7 @@ def _length(values: Any) -> int | None:
 def _per_axis(values: Any, is_shared: bool, dims: int, names: Names, argument: str) -> list[Any]:
     if values is None or is_shared:
         return [values] * dims
-    if isinstance(values, dict):
+    if is_labelled(values, names):
         given = by_axis(values, dims, names, argument)
         return [given.get(axis) for axis in range(dims)]
     if _length(values) == 2 and all(value is None for value in values):

@@ -2,7 +2,7 @@
 
 import numbers
 import operator
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,7 @@ _NOT_REAL = {
 def real_array(values: Any, argument: str) -> NDArray[Any]:
     """`values` as an array of booleans, integers or floats, without a copy where they already are one."""
     if type(values) is not np.ndarray:
-        if hasattr(values, "mask") and isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        if _has_masked_values(values):
             raise ValueError(f"{argument} has masked values; drop or fill them first")
         try:
             values = np.asarray(values)
@@ -41,6 +41,13 @@ def real_array(values: Any, argument: str) -> NDArray[Any]:
     if kind != "O":
         raise TypeError(f"{argument} must hold real numbers, not {_NOT_REAL[kind]}")
     return np.array([_real_number(item, argument) for item in array.flat], np.float64).reshape(array.shape)
+
+
+def _has_masked_values(values: Any) -> bool:
+    """Converting drops a mask, also from the rows or columns of a masked array in a list."""
+    if isinstance(values, list | tuple):
+        return len(values) > 0 and hasattr(values[0], "mask") and any(map(_has_masked_values, values))
+    return hasattr(values, "mask") and isinstance(values, np.ma.MaskedArray) and bool(np.ma.is_masked(values))
 
 
 def _real_number(item: Any, argument: str) -> float:
@@ -60,7 +67,7 @@ def column_names(data: Any) -> Names:
     """The column names of a frame or a named Series, else None."""
     if hasattr(data, "columns"):
         return tuple(getattr(data, "column_names", None) if _is_arrow(data) else data.columns)  # type: ignore[arg-type]
-    name = getattr(data, "name", None)
+    name = None if hasattr(data, "numblocks") else getattr(data, "name", None)  # a Dask array's name is a hash
     return None if name is None or name == "" or len(getattr(data, "shape", ())) != 1 else (name,)
 
 
@@ -112,7 +119,7 @@ def as_data(data: Any, argument: str = "data") -> tuple[Array, Names]:
 def as_points(x: Any, dims: int, names: Names, argument: str = "x") -> tuple[Array, bool]:
     """Query points as a contiguous (m, d) array, and whether `x` was a single point.
 
-    A frame, or a frame's row, is matched by name where the data had names.
+    A frame, a frame's row or a dict is matched by name where the data had names.
     """
     if type(x) is not np.ndarray:
         x = _by_name(x, dims, names, argument)
@@ -134,13 +141,42 @@ def as_points(x: Any, dims: int, names: Names, argument: str = "x") -> tuple[Arr
 def _by_name(x: Any, dims: int, names: Names, argument: str) -> Any:
     if hasattr(x, "columns"):
         present = column_names(x) or ()
-        missing = [name for name in names or () if name not in present]
-        if missing:
-            raise ValueError(f"{argument} lacks the data's column(s) {missing}; it has {list(present)}")
+        _check_present(names or (), present, argument)
         return _stack(frame_columns(x, names or present, argument))
-    if dims > 1 and names is not None and hasattr(x, "keys") and all(name in x for name in names):
-        return np.stack([real_array(x[name], argument) for name in names], axis=-1)
-    return x
+    if names is None or not hasattr(x, "keys"):
+        return x
+    if dims == 1:  # a Series is a column of points, unless it is a row that holds this column
+        is_row = isinstance(x, Mapping) or (isinstance(names[0], str) and getattr(x, "name", None) != names[0])
+        return x[names[0]] if is_row and names[0] in x else x
+    if not (is_labelled(x, names) or all(name in x for name in names)):
+        return x
+    _check_present(names, x.keys(), argument)
+    return join_columns([real_array(x[name], argument) for name in names], argument)
+
+
+def is_labelled(values: Any, names: Names) -> bool:
+    """Whether `values` is a dict, or a Series or frame whose labels name columns and so cannot be passed over."""
+    if isinstance(values, Mapping):
+        return True
+    if names is None or not hasattr(values, "keys"):
+        return False
+    keys = list(values.keys())
+    return set(keys) == set(names) or any(isinstance(key, str) and key in names for key in keys)
+
+
+def join_columns(columns: list[NDArray[Any]], argument: str) -> NDArray[Any]:
+    """One value or one column of values per axis, as points."""
+    try:
+        return np.stack(np.broadcast_arrays(*columns), axis=-1)
+    except ValueError:
+        shapes = [column.shape for column in columns]
+        raise ValueError(f"{argument} gives its axes the shapes {shapes}; give each as many values, or one") from None
+
+
+def _check_present(names: Iterable[Hashable], present: Collection[Hashable], argument: str) -> None:
+    missing = [name for name in names if name not in present]
+    if missing:
+        raise ValueError(f"{argument} lacks the data's column(s) {missing}; it has {list(present)}")
 
 
 def as_row_values(values: Any, rows: int, argument: str) -> Array | None:
@@ -159,7 +195,7 @@ def as_real(value: Any, argument: str) -> float:
     if type(value) is float:
         return value
     array = real_array(value, argument)
-    if array.shape != () or array.dtype.kind == "b":
+    if array.shape != () or array.dtype.kind == "b" or value is None:
         raise TypeError(f"{argument} must be one number, not {value!r}")
     return float(array)
 

@@ -16,6 +16,8 @@ class Observations:
         self, data: Any, weights: Any = None, repeats: Any = None, bounds: Any = None, periodic: Any = None
     ) -> None:
         shape: tuple[int, ...] = getattr(data, "shape", ())
+        if hasattr(type(data), "collect") or not all(hasattr(length, "__index__") for length in shape):
+            raise TypeError("data is lazy and of unknown size; compute or collect it first, or use parzen.dask")
         if 1 <= len(shape) <= 2:
             _core.check_size(shape[0], shape[1] if len(shape) == 2 else 1)
         self.rows, self.names = as_data(data)
