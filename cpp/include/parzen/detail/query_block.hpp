@@ -187,7 +187,7 @@ class QueryBlock {
     if (node.is_leaf) return visit_tile(tree_->tile(node), &node, slots & ~at_home(node, slots));
     const Tree::Branch& branch = tree_->branch(node);
     const auto first = static_cast<std::size_t>(std::countr_zero(slots));
-    const std::size_t near = branch.side_of(frame_point(first));
+    const std::size_t near = branch.cut.side_of(frame_point(first));
     descend(branch.children[near], slots);
     descend(branch.children[1 - near], slots);
   }

@@ -44,12 +44,21 @@ class Tree {
     }
   };
 
+  /// Side 0 is the points whose coordinate on one axis lies in [from, to).
+  struct Cut {
+    std::size_t axis = 0;
+    double from = -infinity;
+    double to = infinity;
+
+    std::size_t side_of(const double* point) const {
+      return static_cast<std::size_t>(point[axis] < from) | static_cast<std::size_t>(point[axis] >= to);
+    }
+  };
+
   struct Branch {
     Branch(const Tree& tree, const Node& parent) { tree.split(parent, *this); }
-    std::size_t side_of(const double* point) const { return point[axis] < threshold ? 0 : 1; }
 
-    std::size_t axis = 0;
-    double threshold = 0;
+    Cut cut;
     std::array<Node, 2> children;
   };
 
@@ -90,7 +99,7 @@ class Tree {
     const Node* node = &root_;
     while (!node->is_leaf) {
       const Branch& below = branch(*node);
-      node = &below.children[below.side_of(point)];
+      node = &below.children[below.cut.side_of(point)];
     }
     return *node;
   }
@@ -128,9 +137,23 @@ class Tree {
       node.proxy_range = scheme_.range(node.low(), node.high());
   }
 
+  /// The queries that a 1-D lattice leaves over lie in the tails. Parting the outermost 3% of the sources from the core
+  /// first lets them leave the core unsplit. Returns false where that does not apply.
+  bool choose_core(const Node& node, Cut& cut) const {
+    const bool follows_lattice = sources_.dims() == 1 && geometry_.kernel().shape() == Shape::gaussian;
+    if (node.depth > 0 || !follows_lattice || sources_.size() < 20'000) return false;
+    std::vector<double> keys;
+    for (const RowIndex row : spread_rows(sources_.size(), 512)) keys.push_back(*sources_[row]);
+    std::sort(keys.begin(), keys.end());
+    cut = {0, keys[8], keys[keys.size() - 8]};
+    return cut.from < cut.to;
+  }
+
   /// Picks the axis on which a few members spread most, and their mean there: that tends to fall between clusters.
   /// Returns false if the node has no width.
-  bool choose_cut(const Node& node, Branch& branch) const {
+  bool choose_plane(const Node& node, Cut& cut) const {
+    std::size_t axis = 0;
+    double threshold = 0;
     std::array<const double*, 32> probes{};
     for (std::size_t i = 0; i < probes.size(); ++i) {
       probes[i] = sources_[node.members[(2 * i + 1) * node.members.size() / (2 * probes.size())]];
@@ -148,21 +171,21 @@ class Tree {
           mean_of([&](const double* probe) { return std::abs(probe[k] - mean); }) * geometry_.scale()[k];
       if (spread <= widest) continue;
       widest = spread;
-      branch.axis = k;
-      branch.threshold = mean;
+      axis = k;
+      threshold = mean;
     }
     if (widest < 0) return false;
     // At least a quarter of the probes stay on each side, so that heavy tails cannot make the tree deep.
     std::array<double, probes.size()> keys{};
-    for (std::size_t i = 0; i < keys.size(); ++i) keys[i] = probes[i][branch.axis];
-    const auto below = std::count_if(keys.begin(), keys.end(), [&](double key) { return key < branch.threshold; });
+    for (std::size_t i = 0; i < keys.size(); ++i) keys[i] = probes[i][axis];
+    const auto below = std::count_if(keys.begin(), keys.end(), [&](double key) { return key < threshold; });
     if (below < 8 || below > 24) {
       const auto quartile = keys.begin() + (below < 8 ? 8 : 24);
       std::nth_element(keys.begin(), quartile, keys.end());
-      branch.threshold = *quartile;
+      threshold = *quartile;
     }
-    branch.threshold =
-        std::clamp(branch.threshold, std::nextafter(node.low()[branch.axis], infinity), node.high()[branch.axis]);
+    threshold = std::clamp(threshold, std::nextafter(node.low()[axis], infinity), node.high()[axis]);
+    cut = {axis, -infinity, threshold};
     return true;
   }
 
@@ -171,21 +194,22 @@ class Tree {
   void split(const Node& parent, Branch& branch) const {
     const std::size_t d = sources_.dims();
     const std::span<RowIndex> members = parent.members;
-    const bool sorted = parent.depth < max_sorted_depth && choose_cut(parent, branch);
+    const bool sorted =
+        parent.depth < max_sorted_depth && (choose_core(parent, branch.cut) || choose_plane(parent, branch.cut));
     const std::size_t chunk = std::max<std::size_t>(256, 16384 / d);
     const std::size_t chunks = ceil_div(members.size(), chunk);
     std::array<Buffer<RowIndex>, 2> sides{Buffer<RowIndex>(members.size()), Buffer<RowIndex>(members.size())};
     std::vector<std::array<std::size_t, 2>> counts(chunks);
     std::vector<double> boxes(chunks * 4 * d);
     parallel_ranges(members.size(), chunk, 2 + 0.5 * static_cast<double>(d), [&](std::size_t begin, std::size_t end) {
-      const double* keys = sources_.data() + branch.axis;
-      const double threshold = branch.threshold;
+      const Cut cut = branch.cut;
+      const Points sources = sources_;
       RowIndex* below = &sides[0][begin];
       RowIndex* above = &sides[1][begin];
       std::size_t count = 0;
       for (std::size_t i = 0; i < end - begin; ++i) {
         const RowIndex row = below[count] = above[i - count] = members[begin + i];
-        count += (sorted ? keys[row * d] < threshold : 2 * (begin + i) < members.size()) ? 1 : 0;
+        count += sorted ? 1 - cut.side_of(sources[row]) : static_cast<std::size_t>(2 * (begin + i) < members.size());
       }
       counts[begin / chunk] = {count, end - begin - count};
       for (std::size_t side = 0; side < 2; ++side) {
