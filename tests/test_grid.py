@@ -7,7 +7,7 @@ import reference
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from reference import COMPACT, ENGINES, KERNELS
+from reference import ENGINES, KERNELS
 from test_accuracy import DATA, bandwidth_of
 
 import parzen
@@ -48,13 +48,14 @@ class TestAccuracy:
         grid = ENGINES["lattice"](data, 0.3, kernel=kernel, rtol=rtol).grid(11, np.c_[centre - 1, centre + 1])
         assert_grid(grid, np.exp(reference.logpdf(data, nodes_of(grid), 0.3, kernel)), rtol)
 
-    @pytest.mark.parametrize("kernel", COMPACT)
-    @pytest.mark.parametrize("h", [0.4, 0.45, 0.5321])
-    def test_many_sources_per_node(self, kernel, h, rng):
+    @pytest.mark.parametrize("kernel", KERNELS[1:])
+    @pytest.mark.parametrize("h", [0.11, 0.2, 0.4, 0.45, 0.5321, 2.0])
+    @pytest.mark.parametrize(("rtol", "limits"), [(1e-9, (-1, 3)), (1e-6, (-1, 3)), (1e-6, (3, 7))])
+    def test_many_sources_per_node(self, kernel, h, rtol, limits, rng):
         data, weights = np.r_[rng.normal(size=8000), np.round(rng.normal(size=2000), 1)], rng.random(10_000)
-        grid = parzen.KDE(data, h, kernel=kernel, weights=weights, rtol=1e-9).grid(41, (-1, 3))
+        grid = ENGINES["lattice"](data, h, kernel=kernel, weights=weights, rtol=rtol).grid(41, limits)
         right = parzen.KDE(data, h, kernel=kernel, weights=weights, rtol=0).pdf(grid.axes[0])
-        assert_grid(grid, right, 1e-9)
+        assert_grid(grid, right, rtol)
 
     @pytest.mark.parametrize("kernel", ["box", "tophat"])
     @pytest.mark.parametrize(("d", "h"), [(1, 49.0), (1, 98.0), (2, 5.0), (2, 10.0), (3, 3.0)])

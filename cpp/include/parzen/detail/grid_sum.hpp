@@ -1,4 +1,4 @@
-// The two ways to fill a grid: node by node through the engines, or source by source for a bounded kernel.
+// The two ways to fill a grid: node by node through the engines, or source by source.
 #pragma once
 
 #include <algorithm>
@@ -62,7 +62,7 @@ class GridSum {
       by_sources += Splat(geometry, axes_, kde_.options().rtol).cost();
       by_nodes += layer.sum.pairs().cheapest_cost(nodes / 2);  // many nodes see few sources
     }
-    return engine == Engine::lattice || by_sources < by_nodes;
+    return by_sources < (engine == Engine::lattice ? infinity : by_nodes);
   }
 
   /// Whether the grid lies in the domain, and no kernel reaches past the next image of the domain.
@@ -71,8 +71,9 @@ class GridSum {
     for (std::size_t k = 0; k < d_; ++k) {
       const Extent extent = kde_.domain()[k];
       if (!extent.is_limited()) continue;
-      const double reach = axis_reach(geometry.kernel(), geometry.bandwidth(), k);
-      if (++limited > 3 || !extent.contains(axes_[k].front()) || !extent.contains(axes_[k].back())) return false;
+      const double reach = geometry.kernel().support() * axis_reach(geometry.kernel(), geometry.bandwidth(), k);
+      if (reach == infinity || ++limited > 3 || !extent.contains(axes_[k].front()) || !extent.contains(axes_[k].back()))
+        return false;
       if (geometry.sample().low()[k] - reach <= extent.low - extent.width()) return false;
       if (geometry.sample().high()[k] + reach >= extent.high + extent.width()) return false;
     }

@@ -33,7 +33,10 @@ struct StampSheet {
 struct Pieces {
   double origin, inverse_step, steps;
   double first_cut, second_cut;
-  std::size_t stride;
+  double margin;       ///< A value closer than this to a cut is on_jump, and in no piece.
+  std::size_t stride;  ///< Proxies per piece.
+
+  static constexpr std::int64_t on_jump = -3;
 };
 
 }  // namespace parzen::detail

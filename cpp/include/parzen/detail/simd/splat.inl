@@ -47,11 +47,13 @@ inline void press_stamps(Tag /*isa*/, Shape shape, const StampSheet& sheet, cons
 }
 
 /// Finds the piece that holds each of up to lattice_batch values, and its place there.
-inline void locate_pieces(Tag /*isa*/, const Pieces& shared_pieces, const double* values, std::size_t count,
+/// Returns whether any may be on a jump.
+inline bool locate_pieces(Tag /*isa*/, const Pieces& shared_pieces, const double* values, std::size_t count,
                           Located& result) {
   const Pieces pieces = shared_pieces;
   const Vec densities[3] = {splat(1 / pieces.first_cut), splat(1 / (pieces.second_cut - pieces.first_cut)),
                             splat(1 / (1 - pieces.second_cut))};
+  Vec least_gap = splat(infinity);
   double last_values[lanes] = {};
   std::copy(values + count / lanes * lanes, values + count, last_values);
   for (std::size_t i = 0; i < count; i += lanes) {
@@ -66,7 +68,23 @@ inline void locate_pieces(Tag /*isa*/, const Pieces& shared_pieces, const double
     const Vec piece = 3 * step + (past_second ? splat(2) : (past_first ? splat(1) : Vec{}));
     const Vec node = piece * static_cast<double>(pieces.stride) + integer_shift;
     store(&result.fractions[0][i], (within - start) * density - 0.5);
-    store(&result.nodes[i], ((u >= 0) & (u < pieces.steps)) ? (Mask)((Bits)node - (Bits)splat(integer_shift))
-                                                            : Mask{} + Located::outside);
+    const Vec gap = abs(abs(within - 0.5) - (0.5 - pieces.first_cut));
+    const Mask place = gap < pieces.margin ? Mask{} + Pieces::on_jump : (Mask)((Bits)node - (Bits)splat(integer_shift));
+    store(&result.nodes[i], ((u >= 0) & (u < pieces.steps)) ? place : Mask{} + Located::outside);
+    least_gap = min(gap, least_gap);
   }
+  return min_lane(least_gap) < pieces.margin;
+}
+
+/// The dot product of `count` values.
+inline double dot_product(Tag /*isa*/, const double* a, const double* b, std::size_t count) {
+  Vec total[4] = {};
+  std::size_t i = 0;
+  for (; i + 4 * lanes <= count; i += 4 * lanes) {
+#pragma GCC unroll 4
+    for (std::size_t v = 0; v < 4; ++v) total[v] += load(a + i + v * lanes) * load(b + i + v * lanes);
+  }
+  double rest = 0;
+  for (; i < count; ++i) rest += a[i] * b[i];
+  return rest + sum_lanes((total[0] + total[1]) + (total[2] + total[3]));
 }
