@@ -1,3 +1,4 @@
+#include <parzen/detail/bin_growth.hpp>
 #include <parzen/histogram.hpp>
 
 #include "common.hpp"
@@ -131,6 +132,16 @@ Histogram count_rows(py::handle table, const py::list& entries, py::handle weigh
   return without_gil([&] { return Histogram(data, bins, options); });
 }
 
+std::vector<BinEdges> grown_edges(py::handle table, const py::list& entries, py::handle weights, py::handle repeats,
+                                  std::size_t shifts, const std::vector<std::pair<double, double>>& whole,
+                                  double growth) {
+  const Columns data = columns_of(table);
+  std::vector<Bins> bins;
+  for (const py::handle entry : entries) bins.push_back(bins_of(entry));
+  const detail::binning::BinRows part(data, optional_column(weights), optional_column(repeats));
+  return without_gil([&] { return detail::binning::grown_edges(part, bins, shifts, whole, growth); });
+}
+
 Histogram restore(const std::vector<Array>& edges, std::size_t shifts, const BinArray& bins, const Array& counts,
                   double outside, double total, double effective_size) {
   HistogramState state{{}, shifts, {}, outside, total, effective_size};
@@ -167,6 +178,7 @@ void bind_histogram(py::module_& module) {
         return py::make_tuple(cells[0], cells[1], state.outside, state.total, state.effective_size);
       });
   module.def("count_rows", &count_rows);
+  module.def("grown_edges", &grown_edges);
   module.def("restore_histogram", &restore);
   module.def("extents", [](py::handle table, py::handle weights, py::handle repeats) {
     const Columns data = columns_of(table);

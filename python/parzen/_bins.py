@@ -16,6 +16,7 @@ from ._inputs import (
     check_table_shape,
     column_names,
     frame_columns,
+    is_lazy,
     real_array,
 )
 
@@ -73,6 +74,8 @@ def as_table(data: Any, allow_empty: bool = False) -> tuple[Table, int, int, Nam
     table: Table
     if type(data) is np.ndarray and data.dtype in _READ_IN_PLACE:
         table, shape, names = data, data.shape, None
+    elif is_lazy(data):
+        return as_table(data.compute(), allow_empty)
     elif (names := column_names(data)) is not None and hasattr(data, "columns"):
         table = _frame_table(data, names, "data")
         shape = (len(table[0]) if table else 0, len(table))

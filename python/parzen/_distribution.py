@@ -8,7 +8,7 @@ import numpy as np
 
 from . import _core as core
 from ._domain import by_axis
-from ._inputs import Array, as_generator, as_points, as_real, as_sample_size, join_columns, real_array
+from ._inputs import Array, as_generator, as_points, as_real, as_sample_size, is_lazy, join_columns, real_array
 from ._observations import Observations
 from ._progress import tracked
 
@@ -201,6 +201,11 @@ class Distribution:
         return self._at_points("stderr", partial(core.standard_error, self._core), x)
 
     def _at_points(self, label: str, call: Callable[..., Array], x: Any) -> Any:
+        """`label` is the name of the public method."""
+        if type(x) is not np.ndarray and is_lazy(x):
+            from .dask._queries import score_lazily
+
+            return score_lazily(self, label, x)
         points, single = as_points(x, self._observations.dims, self._observations.names)
         values = tracked(self._progress, label, call, points)
         return values[0] if single else values

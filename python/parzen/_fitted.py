@@ -2,7 +2,9 @@
 
 from typing import Any, Self
 
-from ._inputs import Array, Names, as_generator, as_points, as_sample_size, axis_indices
+import numpy as np
+
+from ._inputs import Array, Names, as_generator, as_points, as_sample_size, axis_indices, is_lazy
 from ._pickling import Stored
 from ._plot import Plotted
 
@@ -35,6 +37,10 @@ class FittedDensity(Plotted, Stored):
         return as_points(x, self.dims, self._names)
 
     def _evaluate(self, function: Any, x: Any) -> Any:
+        if type(x) is not np.ndarray and is_lazy(x):
+            from .dask._queries import score_lazily
+
+            return score_lazily(self, function.__name__, x)
         points, single = self._query(x)
         values = function(points)
         return values[0] if single else values
@@ -60,6 +66,7 @@ class FittedDensity(Plotted, Stored):
         ----------
         x : array_like or DataFrame
             Points, ``(m, d)``, or one point, ``(d,)``. In one dimension also ``(m,)`` or a scalar.
+            A Dask array or frame gives a lazy Dask array.
 
         Returns
         -------

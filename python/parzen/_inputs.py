@@ -3,7 +3,7 @@
 import numbers
 import operator
 from collections.abc import Collection, Hashable, Iterable, Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,6 +63,12 @@ def _real_number(item: Any, argument: str) -> float:
         raise ValueError(f"{argument} holds a number too large for a double; rescale it") from error
 
 
+def is_lazy(values: Any) -> bool:
+    """Whether `values` is a Dask array, frame or Series. Dask is not imported to tell."""
+    kind = type(values)
+    return kind is not np.ndarray and kind.__module__.startswith("dask.") and hasattr(kind, "to_delayed")
+
+
 def column_names(data: Any) -> Names:
     """The column names of a frame or a named Series, else None."""
     if hasattr(data, "columns"):
@@ -106,6 +112,8 @@ def _private_copy(array: NDArray[Any]) -> Array:
 
 def as_data(data: Any, argument: str = "data") -> tuple[Array, Names]:
     """A private, read-only (n, d) copy of `data`, and its column names. The core checks that it is finite."""
+    if is_lazy(data):
+        data = data.compute()
     names = None if type(data) is np.ndarray else column_names(data)
     if names is not None and hasattr(data, "columns"):
         rows = _stack(frame_columns(data, names, argument))
@@ -134,6 +142,10 @@ def as_points(x: Any, dims: int, names: Names, argument: str = "x") -> tuple[Arr
         return points.reshape(-1, 1), not shape
     if shape == (dims,):
         return points.reshape(1, dims), True
+    refuse_points_shape(shape, dims, argument)
+
+
+def refuse_points_shape(shape: tuple[int, ...], dims: int, argument: str) -> NoReturn:
     expected = "a scalar, (m,) or (m, 1)" if dims == 1 else f"(m, {dims}), or ({dims},) for one point"
     raise ValueError(f"{argument} has shape {shape}, but the data have {dims} column(s); pass {expected}")
 

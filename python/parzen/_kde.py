@@ -147,7 +147,7 @@ class KDE(Distribution, Plotted, Stored):
         ----------
         x : array_like or DataFrame
             ``(m, d)`` points or one ``(d,)`` point; in 1-D also ``(m,)`` or a scalar. A frame is matched by column
-            name.
+            name. A Dask array or frame gives a lazy Dask array.
 
         Returns
         -------

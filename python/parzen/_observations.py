@@ -4,7 +4,7 @@ from typing import Any
 
 from . import _core
 from ._domain import as_domain
-from ._inputs import as_data, as_row_values
+from ._inputs import as_data, as_row_values, is_lazy
 
 
 class Observations:
@@ -15,6 +15,8 @@ class Observations:
     def __init__(
         self, data: Any, weights: Any = None, repeats: Any = None, bounds: Any = None, periodic: Any = None
     ) -> None:
+        if is_lazy(data) and not all(type(length) is int for length in data.shape):
+            data = data.compute()  # one of known size is checked first
         shape: tuple[int, ...] = getattr(data, "shape", ())
         if hasattr(type(data), "collect") or not all(hasattr(length, "__index__") for length in shape):
             raise TypeError("data is lazy and of unknown size; compute or collect it first, or use parzen.dask")
