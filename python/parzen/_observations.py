@@ -15,8 +15,8 @@ class Observations:
     def __init__(
         self, data: Any, weights: Any = None, repeats: Any = None, bounds: Any = None, periodic: Any = None
     ) -> None:
-        if is_lazy(data) and not all(type(length) is int for length in data.shape):
-            data = data.compute()  # one of known size is checked first
+        if is_lazy(data) and hasattr(data, "chunks") and not all(type(length) is int for length in data.shape):
+            data = data.compute()  # an array of known size is checked first
         shape: tuple[int, ...] = getattr(data, "shape", ())
         if hasattr(type(data), "collect") or not all(hasattr(length, "__index__") for length in shape):
             raise TypeError("data is lazy and of unknown size; compute or collect it first, or use parzen.dask")

@@ -76,7 +76,7 @@ def _rows(observations: Observations) -> Rows:
 
 def _wrapped_rows(bounds: Ranges, periodic: Ranges, chunk: Chunk) -> Rows | None:
     observations = chunk.observations(bounds, periodic)
-    return observations and _rows(observations)
+    return None if observations is None else _rows(observations)
 
 
 def _chunk_moments(bounds: Ranges, periodic: Ranges, chunk: Chunk) -> tuple[Any, ...] | None:

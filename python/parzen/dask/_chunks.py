@@ -181,7 +181,7 @@ def _on_chunk(
     remaining = iter(others)
     for argument, cut in cuts.items():
         pieces = [real_array(next(remaining), argument)[rows] for _, rows in cut]
-        values[argument] = pieces[0] if len(pieces) == 1 else np.concatenate(pieces or [[]])
+        values[argument] = pieces[0] if len(pieces) == 1 else np.concatenate(pieces or [np.empty(0)])
     try:
         return work(Chunk(number, block, values.get("weights"), values.get("repeats")), *remaining)
     except ValueError as error:

@@ -65,7 +65,7 @@ def kde(
     >>> parzen.dask.kde(da.from_array([0.0, 1.0, 3.0], chunks=2), 1.0).pdf([1.0, 2.0]).round(4)
     array([0.2316, 0.1793])
     """
-    if adaptive is not False and adaptive is not np.False_:
+    if not isinstance(adaptive, bool | np.bool_) or adaptive:
         raise ValueError(
             "adaptive must be False for Dask data, as each row's bandwidth would need a sum over all chunks; "
             "use parzen.KDE on a sample"
@@ -259,7 +259,7 @@ def _block_points(dims: int, names: Names, block: Any) -> Array:
 
 def _chunk_box(chunk: Chunk, recipe: _Recipe) -> Box | None:
     observations = chunk.observations(recipe.bounds, recipe.periodic)
-    return observations and Box(*_core.box(observations.core))
+    return None if observations is None else Box(*_core.box(observations.core))
 
 
 def _chunk_logs(chunk: Chunk, recipe: _Recipe, points: Array) -> tuple[Fraction, Array] | None:
@@ -276,7 +276,7 @@ def _merge_logs(parts: list[tuple[Fraction, Array]]) -> tuple[Fraction, Array]:
         top[~np.isfinite(top)] = 0
         terms -= top
         with np.errstate(over="ignore"):  # only beside a NaN or an infinite density
-            return sum(masses), top + np.log(np.exp(terms, out=terms).sum(axis=0))
+            return sum(masses, Fraction()), top + np.log(np.exp(terms, out=terms).sum(axis=0))
 
 
 def _finish(is_log: bool, refuse: Callable[[], NoReturn], total: tuple[Fraction, Array] | None) -> Array:
@@ -305,4 +305,4 @@ def _merge_grids(parts: list[_PartialGrid]) -> _PartialGrid:
     density = shares[0] * densities[0]
     for share, other in zip(shares[1:], densities[1:], strict=True):
         density += share * other
-    return _PartialGrid(sum(masses), nodes[0], density, float(shares @ peaks))
+    return _PartialGrid(sum(masses, Fraction()), nodes[0], density, float(shares @ peaks))

@@ -39,7 +39,7 @@ class Mass(NamedTuple):
     @classmethod
     def merge(cls, parts: list[Self]) -> Self:
         totals, squares, largest = zip(*parts, strict=True)
-        return cls(sum(totals), sum(squares), max(largest))
+        return cls(sum(totals, Fraction()), sum(squares, Fraction()), max(largest))
 
     @property
     def effective_size(self) -> float:
