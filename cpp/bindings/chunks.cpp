@@ -6,7 +6,7 @@
 namespace parzen::bindings {
 namespace {
 
-const Topic topic([](py::module_& module) {
+void bind_chunks(py::module_& module) {
   module.def("box",
              [](const Sample& sample) { return py::make_tuple(to_array(sample.low()), to_array(sample.high())); });
   module.def("input_rows",
@@ -15,7 +15,9 @@ const Topic topic([](py::module_& module) {
     const detail::Moments moments = without_gil([&] { return detail::moments(sample); });
     return py::make_tuple(to_array(moments.mean), to_array(moments.deviation));
   });
-});
+}
+
+const Topic chunks_topic(bind_chunks);
 
 }  // namespace
 }  // namespace parzen::bindings
