@@ -204,8 +204,8 @@ def as_row_values(values: Any, rows: int, argument: str) -> Array | None:
 
 def as_real(value: Any, argument: str) -> float:
     """One real number."""
-    if type(value) is float:
-        return value
+    if type(value) is float or (type(value) is int and abs(value) < 2**63):
+        return float(value)
     array = real_array(value, argument)
     if array.shape != () or array.dtype.kind == "b" or value is None:
         raise TypeError(f"{argument} must be one number, not {value!r}")
@@ -247,7 +247,7 @@ def axis_index(axis: Any, dims: int, names: Names, argument: str) -> int:
     """The position of an axis given by column name or by index. A name wins where it could be either."""
     if names is not None and axis in names:
         return names.index(axis)
-    if isinstance(axis, numbers.Integral) and not isinstance(axis, bool) and -dims <= int(axis) < dims:
+    if isinstance(axis, (int, numbers.Integral)) and not isinstance(axis, bool) and -dims <= int(axis) < dims:
         return int(axis) % dims
     known = f"an index below {dims}" + (f" or one of {list(names)}" if names else "")
     raise ValueError(f"{argument} names the axis {axis!r}; use {known}")

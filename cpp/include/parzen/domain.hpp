@@ -30,7 +30,8 @@ struct Extent {
   /// The point within the extent of which a finite x is an image.
   double fold(double x) const {
     if (contains(x)) return x;
-    if (!is_closed()) return x < low ? low + (low - x) : high - (x - high);
+    const double mirrored = x < low ? low + (low - x) : high - (x - high);
+    if (!periodic && contains(mirrored)) return mirrored;  // however far the other end, it costs no digits
     const double period = periodic ? width() : 2 * width();
     double offset = std::fmod(std::fmod(x, period) - std::fmod(low, period), period);
     if (offset < 0) offset += period;

@@ -1,4 +1,4 @@
-// A one-dimensional Gaussian estimate on a limited axis as piecewise cubics, for calls with many points.
+// A one-dimensional Gaussian estimate on a limited axis as piecewise quintics, for calls with many points.
 #pragma once
 
 #include <algorithm>
@@ -11,18 +11,18 @@
 
 namespace parzen::detail {
 
-/// Images are summed at the nodes alone. Where the density is over e^-22 of the kernel's peak, its fourth derivative is
-/// under (8 / h)^4 times itself, which bounds the relative error. Other points are summed as usual.
+/// Images are summed at the nodes alone. Where the density is over e^-22 of the kernel's peak, its sixth derivative is
+/// under (8 / h)^6 times itself, which bounds the relative error. Other points are summed as usual.
 class DensityTable {
  public:
-  /// The share of rtol for the nodes. Interpolation multiplies their errors by up to 1.7, and adds a quarter of rtol.
+  /// The share of rtol for the nodes. Interpolation multiplies their errors by up to 1.5, and adds a quarter of rtol.
   static constexpr double node_share = 0.4;
 
   struct Layout {
     double low = 0, high = 0;
     std::size_t cells = 0;  ///< Zero where a table does not apply.
 
-    bool pays_for(std::size_t points) const { return cells > 0 && points >= 3 * cells + 4096; }
+    bool pays_for(std::size_t points) const { return cells > 0 && points >= 2 * cells + 1024; }
   };
 
   static Layout layout(const Mixture& mixture, const Extent& extent, double rtol) {
@@ -32,7 +32,7 @@ class DensityTable {
     const double pad = 7 * mixture.layers().back().sum.geometry().bandwidth().per_axis()[0];
     const double low = extent.periodic ? extent.low : std::max(extent.low, mixture.centres().low()[0] - pad);
     const double high = extent.periodic ? extent.high : std::min(extent.high, mixture.centres().high()[0] + pad);
-    const double cells = 3 + (high - low) / (h / 8 * std::pow(6 * std::min(rtol, 1e-4), 0.25));
+    const double cells = 1 + (high - low) / (h / 8 * std::pow(40 * std::min(rtol, 1e-5), 1.0 / 6));
     const bool nodes_are_placed = 8 * epsilon * std::max(-low, high) < rtol / 20 * h;
     if (!(high > low && cells < 0x1p19) || !nodes_are_placed) return {};
     return {low, high, static_cast<std::size_t>(cells)};
@@ -45,19 +45,20 @@ class DensityTable {
         is_periodic_(domain[0].periodic),
         mixture_(make_mixture(rtol * node_share * ImageSum::mixture_share)),
         image_sum_(mixture_, domain, rtol * node_share),
-        cubics_(layout.cells + 1) {
-    std::vector<double> nodes(layout.cells + 1, layout.high);
+        quintics_(layout.cells + 1) {
+    // Each cell lies in the middle of its six nodes. Past an end, the density goes on as its own image.
+    std::vector<double> nodes(layout.cells + 6);
     const double step = (layout.high - layout.low) / static_cast<double>(layout.cells);
-    for (std::size_t i = 0; i < layout.cells; ++i) nodes[i] = layout.low + static_cast<double>(i) * step;
+    for (std::size_t i = 0; i < nodes.size(); ++i)
+      nodes[i] = domain[0].fold(layout.low + (static_cast<double>(i) - 2) * step);
     const double log_floor = image_sum_.images().log_peak() - 22;
     std::vector<double> values(nodes.size(), -infinity);
     image_sum_.evaluate({Points(nodes)}, values, log_floor);
     exponentiate_totals(values);
     const double floor = std::exp(log_floor);
     for (std::size_t cell = 0; cell <= layout.cells; ++cell) {
-      const std::size_t first = std::clamp<std::size_t>(cell, 1, layout.cells - 2) - 1;
-      cubics_[cell] = fit(&values[first], static_cast<double>(cell - first));
-      if (values[cell] < floor) cubics_[cell][0] = NAN;
+      quintics_[cell] = fit(&values[cell + 2]);
+      if (values[cell + 2] < floor) quintics_[cell][0] = NAN;
     }
   }
 
@@ -85,30 +86,33 @@ class DensityTable {
   }
 
  private:
-  using Cubic = std::array<double, 4>;
+  using Quintic = std::array<double, 6>;
 
-  /// Through four values at 0, 1, 2 and 3, in powers of the distance from `origin`.
-  static Cubic fit(const double* values, double origin) {
-    const double third = (values[3] - values[0]) / 6 + (values[1] - values[2]) / 2;
-    const double second = (values[0] + values[2]) / 2 - values[1] - 3 * third;
-    const double first = values[1] - values[0] - second - third;
-    return {values[static_cast<std::size_t>(origin)], first + origin * (2 * second + 3 * third * origin),
-            second + 3 * third * origin, third};
+  /// Through values[-2] to values[3], in powers of the index.
+  static Quintic fit(const double* values) {
+    const double near_even = (values[1] + values[-1]) / 2 - values[0];
+    const double near_odd = (values[1] - values[-1]) / 2;
+    const double fourth = ((values[2] + values[-2]) / 2 - values[0] - 4 * near_even) * (1.0 / 12);
+    const double fifth =
+        (values[3] - values[-2] - 5 * (values[2] - values[-1]) + 10 * (values[1] - values[0])) * (1.0 / 120);
+    const double third = ((values[2] - values[-2]) / 2 - 2 * near_odd) * (1.0 / 6) - 5 * fifth;
+    return {values[0], near_odd - third - fifth, near_even - fourth, third, fourth, fifth};
   }
 
   void interpolate(const double* x, std::size_t begin, std::size_t end, double* result,
                    std::vector<RowIndex>& missed) const {
     const Layout range = layout_;
     const double rate = static_cast<double>(range.cells) / (range.high - range.low);
-    const Cubic* cubics = cubics_.data();
+    const Quintic* quintics = quintics_.data();
     for (std::size_t i = begin; i < end; ++i) {
       double value = NAN;
       if (x[i] >= range.low && x[i] <= range.high) [[likely]] {
         const double position = (x[i] - range.low) * rate;
         const auto cell = static_cast<std::int64_t>(position);
         const double t = position - static_cast<double>(cell);
-        const Cubic& cubic = cubics[cell];
-        value = cubic[0] + t * (cubic[1] + t * (cubic[2] + t * cubic[3]));
+        const Quintic& c = quintics[cell];
+        const double square = t * t;
+        value = (c[0] + square * (c[2] + square * c[4])) + t * (c[1] + square * (c[3] + square * c[5]));
       }
       result[i] = value;
       if (std::isnan(value)) [[unlikely]]
@@ -120,7 +124,7 @@ class DensityTable {
   bool is_periodic_;
   Mixture mixture_;
   ImageSum image_sum_;
-  Buffer<Cubic> cubics_;  ///< One per node, for the cell above it.
+  Buffer<Quintic> quintics_;  ///< One per node, for the cell above it.
 };
 
 }  // namespace parzen::detail

@@ -164,6 +164,12 @@ class Images {
     return sum;
   }
 
+  /// At least log_add, by under 0.05, and cheaper: 1 / log(1 + exp(-x)) >= exp(x) + 1 / log(2) - 1 for x >= 0.
+  static double log_add_above(double a, double b) {
+    const double x = std::abs(a - b);
+    return std::max(a, b) + (x < 40 ? 1 / (std::numbers::log2e + x + x * x * (0.5 + x * (1.0 / 6))) : 0);
+  }
+
   void tabulate(const Kernel& kernel, std::size_t dims) {
     const RadialProfile* custom = kernel.custom();
     const double scale = custom != nullptr ? custom->median_radius(dims) : 1;
@@ -185,7 +191,7 @@ class Images {
     for (std::size_t i = tails_.size(); i-- > 0;) {
       height = std::max(height, tails_[i]);
       if (i % 8 == 0) count = log_count(gap_at(i + 1));
-      tails_[i] = tail = log_add(tail, height + count);
+      tails_[i] = tail = log_add_above(tail, height + count);
     }
   }
 
