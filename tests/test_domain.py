@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from reference import ENGINES, KERNELS, assert_within
 
 import parzen
+from parzen import _core
 
 DOMAINS = {
     "low": {"bounds": {0: (0, None)}},
@@ -94,6 +95,54 @@ def test_a_large_call_is_accurate_in_voids_at_the_ends_and_outside(name, rtol, r
         right = exact.logpdf(x[:3000])
         assert_within(kde.logpdf(x)[:3000], right, rtol)
         assert_allclose(kde.pdf(x)[:3000], np.exp(right), rtol=rtol, atol=1e-307)
+
+
+@pytest.mark.every_isa
+@pytest.mark.parametrize("name", ["low", "high", "both", "periodic"])
+@pytest.mark.parametrize("rtol", [1e-9, 1e-6, 1e-5, 0.1])
+def test_interpolation_from_a_narrow_kernel_to_a_flat_one(name, rtol, rng):
+    data, x = np.array([0, 0.03, 0.9]), np.r_[0, 1, rng.random(20_000)]
+    for h in [0.02, 0.3, 40]:
+        logs = reference_domain.log_kernels(data, x[:200], h, **DOMAINS[name], reach=2 + int(9 * h))
+        assert_within(
+            parzen.KDE(data, h, rtol=rtol, **DOMAINS[name]).logpdf(x)[:200], reference.log_mean(logs, 1), rtol
+        )
+
+
+def test_a_very_distant_bound_changes_nothing(rng):
+    data, x = rng.random(5), np.linspace(0, 1, 20_000)
+    near, far = (parzen.KDE(data, 0.2, bounds=(0, high)) for high in [None, 1e15])
+    assert_allclose(far.pdf(x), near.pdf(x), rtol=2e-6)
+    assert_allclose(far.sample(200, 1), near.sample(200, 1), rtol=1e-12)
+
+
+@pytest.mark.every_isa
+@pytest.mark.parametrize("argument", ["bounds", "periodic"])
+@pytest.mark.parametrize("width", [0.2, 0.26, 1, 3, 5, 7.9, 11.9, 13])
+def test_a_short_closed_axis_among_many(argument, width, rng):
+    domain, bandwidth = {argument: {2: (1e3, 1e3 + 2)}}, np.array([0.3, 1, 2 / width, 0.5, 2])
+    points = np.c_[rng.random((8, 2)), 1e3 + np.r_[0, 2, 0, 2, 2 * rng.random(4)], rng.random((8, 2))]
+    points[2:5, 0] += [4, 30, -2]
+    for size, spread in [(5, 1e-3), (300 if width > 2 else 21, 2)]:
+        data = rng.random((size, 5)) * [1, 1, spread, 1, 1] + [0, 0, 1e3, 0, 0]
+        check(data, points, bandwidth, "gaussian", domain, 2 + int(9 / width), rng, ["tiles", "tree"], [0, 1e-6, 0.1])
+
+
+@pytest.mark.every_isa
+@pytest.mark.parametrize("name", ["both", "periodic"])
+@pytest.mark.parametrize("engine", ["tiles", "tree"])
+def test_a_short_axis_with_clusters_ties_and_three_bandwidths(name, engine, rng):
+    data = np.c_[rng.random(1500) ** 8, 0.2 * rng.normal(size=(1500, 3)) + rng.integers(0, 3, (1500, 1))]
+    data[:400] = data[0]
+    points = np.r_[np.c_[rng.random(20), data[-20:, 1:]], [[np.nan, 0, 0, 0], [0.5, np.inf, 0, 0]]]
+    kde = ENGINES[engine](data, 0.2, **DOMAINS[name])
+    for scales in [np.ones(1500), rng.choice([0.5, 1, 1.7], 1500)]:
+        kde._build(kde._bandwidth, _core.Adaptation(np.empty(0), np.empty(0), scales))
+        logs = np.empty((20, 1500))
+        for scale in np.unique(scales):
+            rows = scales == scale
+            logs[:, rows] = reference_domain.log_kernels(data[rows], points[:20], 0.2 * scale, **DOMAINS[name])
+        assert_within(kde.logpdf(points), np.r_[reference.log_mean(logs, 1), np.nan, -np.inf], 1e-6)
 
 
 @pytest.mark.parametrize("h", [0.01, 0.05, 0.6])

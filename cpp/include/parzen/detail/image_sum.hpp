@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "parzen/detail/axis_sweep.hpp"
+#include "parzen/detail/image_rule.hpp"
 #include "parzen/detail/images.hpp"
 #include "parzen/detail/product_sum.hpp"
 
@@ -33,6 +34,13 @@ class ImageSum {
   void evaluate(Queries queries, std::span<double> logs, double log_floor) const {
     Buffer<double> moved;
     queries.points = within_domain(queries.points, moved);
+    const Images::Axis& axis = images_.axes().front();
+    if (images_.axes().size() == 1 && ImageRule::suits(mixture_, axis.extent, axis.index, logs.size())) {
+      return mixture_.add(queries, {logs, 0, log_floor},
+                          [&](const KernelSum& sum, const Queries& at, const Totals& to) {
+                            ImageRule::add_sums(sum, axis.extent, axis.index, at, to);
+                          });
+    }
     log_floor -= 3 * std::numbers::ln2;  // each pass may spend it again
     mixture_.add(queries, {logs, 0, log_floor});
     if (images_.axes().size() == 1) return AxisSweep(mixture_, images_, queries, log_floor, log_share_).add(logs);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
 #include <optional>
 #include <span>
@@ -27,6 +28,7 @@ class KernelSum {
 
   const PairEngine& pairs() const { return pairs_; }
   const Geometry& geometry() const { return pairs_.geometry(); }
+  double tolerance() const { return tolerance_; }
 
   /// Adds the sum of mass * profile(r) over the sources to each query's total, with an error of at most the tolerance
   /// times the new total or the floor. A query that holds NaN gets NaN.
@@ -35,6 +37,15 @@ class KernelSum {
   /// Writes the sums themselves, times the factor, over `totals.logs`. That spares a logarithm and an exponential.
   void write_densities(Points points, const Totals& totals) const {
     evaluate({points}, totals, Writing::new_densities);
+  }
+
+  /// Calls `body` on blocks of the finite queries, for a rule of the caller's. A query that holds NaN gets NaN.
+  void for_each_block(const Queries& queries, const Totals& totals,
+                      const std::function<void(QueryBlock&)>& body) const {
+    Buffer<RowIndex> ids(queries.points.size());
+    std::iota(ids.begin(), ids.end(), RowIndex{0});
+    keep_finite(queries.points, ids, totals);
+    visit_pairs(queries, ids, std::max(assumed_queries, static_cast<double>(ids.size())), body);
   }
 
  private:
@@ -52,7 +63,8 @@ class KernelSum {
     if (!rest) std::iota(ids.begin(), ids.end(), RowIndex{0});
     if (!rest && writing == Writing::new_densities) clear_totals(totals.logs);
     keep_finite(queries.points, ids, totals);
-    if (!ids.empty()) add_by_pairs(queries, ids, multiplicity * static_cast<double>(ids.size()), totals);
+    visit_pairs(queries, ids, multiplicity * static_cast<double>(ids.size()),
+                [&](QueryBlock& block) { add_block(block, totals); });
     if (writing == Writing::add_logs) return;
     if (!rest) return exponentiate_totals(totals.logs);
     parallel_ranges(rest->after_first.size(), 4096, 10, [&](std::size_t begin, std::size_t end) {
@@ -70,11 +82,12 @@ class KernelSum {
     });
   }
 
-  void add_by_pairs(const Queries& queries, std::span<RowIndex> ids, double priced_queries,
-                    const Totals& totals) const {
+  void visit_pairs(const Queries& queries, std::span<RowIndex> ids, double priced_queries,
+                   const std::function<void(QueryBlock&)>& body) const {
+    if (ids.empty()) return;
     const bool forced = engine_ == Engine::tiles || engine_ == Engine::tree;
     const Engine engine = forced ? engine_ : pairs_.cheapest(priced_queries, static_cast<double>(ids.size()));
-    pairs_.for_each_block(engine, queries, ids, tolerance_, [&](QueryBlock& block) { add_block(block, totals); });
+    pairs_.for_each_block(engine, queries, ids, tolerance_, body);
   }
 
   void add_block(QueryBlock& block, const Totals& totals) const {

@@ -59,6 +59,12 @@ class Mixture {
 
   /// Adds the density at each query to its total. What is left out is not made up for by normalising.
   void add(const Queries& queries, const Totals& totals) const {
+    add(queries, totals, [](const KernelSum& sum, const Queries& at, const Totals& to) { sum.add(at, to); });
+  }
+
+  /// The same with `add_layer` in place of KernelSum::add.
+  template <class AddLayer>
+  void add(const Queries& queries, const Totals& totals, const AddLayer& add_layer) const {
     Buffer<RowIndex> left_out(places_.empty() ? 0 : queries.left_out.size());
     // The widest layer reaches every query, and its total then spares the narrow ones their far tails.
     for (std::size_t layer = layers_.size(); layer-- > 0;) {
@@ -66,8 +72,8 @@ class Mixture {
         const RowIndex row = queries.left_out[i];
         left_out[i] = row != no_row && places_[row].layer == layer ? places_[row].row : no_row;
       }
-      layers_[layer].sum.add({queries.points, places_.empty() ? queries.left_out : left_out, queries.priced_as},
-                             {totals.logs, totals.log_factor + layers_[layer].log_factor, totals.log_floor});
+      add_layer(layers_[layer].sum, {queries.points, places_.empty() ? queries.left_out : left_out, queries.priced_as},
+                {totals.logs, totals.log_factor + layers_[layer].log_factor, totals.log_floor});
     }
   }
 
