@@ -42,6 +42,8 @@ def cases(n, d):
     data, points, weights = skewed(n, d, 0), skewed(min(n, 1000 if n < 10**6 else 50), d, 1), np.linspace(1, 2, n)
     h, size = n ** (-1 / (d + 4)), {1: 1024, 2: 128, 3: 32}.get(d)
 
+    in_bandwidths = data / h  # KDEpy cannot find the support of a narrow exponential kernel
+
     def ours(**options):
         return parzen.KDE(data, "scott", **options)
 
@@ -65,7 +67,7 @@ def cases(n, d):
                 "grid",
                 kernel,
                 lambda: parzen.KDE(data, width, kernel=kernel).grid(size),
-                lambda: FFTKDE(in_kdepy, h).fit(data).evaluate(size),
+                lambda: FFTKDE(in_kdepy, 1).fit(in_bandwidths).evaluate(size),
             )
     yield "pdf", "weights", lambda: ours(weights=weights).pdf(points), lambda: scipy(weights=weights)(points.T)
     yield "pdf", "bounds", lambda: ours(bounds={0: (0, None)}).pdf(points), lambda: scipy()(points.T)
