@@ -35,7 +35,7 @@ void sorting_agrees_with_the_standard_library() {
 void pair_means_agree_with_direct_sums() {
   std::vector<double> values = normals(300);
   for (double& value : values) value = std::fmod(std::abs(value), 2);
-  const detail::Column column = detail::sorted_column(Sample(Points(values)), 0);
+  const detail::SortedColumn column = detail::sorted_column(Sample(Points(values)), 0);
   for (const Extent extent : {Extent{}, Extent{0, detail::infinity}, Extent{0, 2}, Extent{0, 2, true}}) {
     detail::PairMeans means(column, extent, 0.3);
     for (const double sigma : {0.3, 0.11, 0.004}) {

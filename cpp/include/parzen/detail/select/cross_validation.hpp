@@ -245,7 +245,7 @@ class CrossValidation {
     return sum / static_cast<double>(queries.size());
   }
 
-  static double mean_square_gap(const Column& column, double unit) {
+  static double mean_square_gap(const SortedColumn& column, double unit) {
     double sum = 0;
     for (std::size_t i = 0; i < column.size(); ++i) {
       if (column.tally(i).count == 1) sum += column.tally(i).mass * std::pow(column.nearest_gap(i) / unit, 2);

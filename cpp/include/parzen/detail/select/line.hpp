@@ -42,7 +42,7 @@ struct LineChoice {
 class HeapError {
  public:
   /// Views `heaps`.
-  HeapError(const Column& rest, const Column& heaps, const Extent& extent, double widest)
+  HeapError(const SortedColumn& rest, const SortedColumn& heaps, const Extent& extent, double widest)
       : all_(joined(rest, heaps)),
         all_means_(all_, extent, widest),
         heap_means_(heaps, extent, widest),
@@ -60,7 +60,7 @@ class HeapError {
   }
 
  private:
-  static Column joined(Column rest, const Column& heaps) {
+  static SortedColumn joined(SortedColumn rest, const SortedColumn& heaps) {
     for (std::size_t i = 0; i < heaps.size(); ++i) {
       const auto place =
           std::lower_bound(rest.values.begin(), rest.values.end(), heaps.values[i]) - rest.values.begin();
@@ -69,7 +69,7 @@ class HeapError {
     return rest;
   }
 
-  Column all_;
+  SortedColumn all_;
   PairMeans all_means_, heap_means_;
   double share_;
 };
@@ -151,7 +151,7 @@ class Line {
     return std::max(std::min(limit, extent_.width() / 8), 1.3 * rounding_floor());
   }
 
-  Column column_;
+  SortedColumn column_;
   Extent extent_;
   Ties ties_;
   double deviation_, size_ = 0, centre_ = 0, spread_ = 0;
@@ -163,7 +163,7 @@ inline LineChoice sheather_jones(const Sample& sample, const Extent& extent) {
   const double spread = robust_spread(sample, 0, deviations(sample)[0], 1.349);
   check_scale(spread);
   const double n = sample.effective_size();
-  const Column column = sorted_column(sample, 0);
+  const SortedColumn column = sorted_column(sample, 0);
   PairMeans means(column, extent, 2.5 * spread * std::pow(n, -1.0 / 9));
   // The integrated square of a derivative of the density, in units of the spread.
   const auto roughness = [&](double pilot, int order) {

@@ -159,7 +159,7 @@ class BinnedLine {
 class PairMeans {
  public:
   /// Views `column`. `widest` is about the largest deviation that will be asked for.
-  PairMeans(const Column& column, const Extent& extent, double widest)
+  PairMeans(const SortedColumn& column, const Extent& extent, double widest)
       : column_(column), extent_(extent), widest_(widest), total_(column.total().mass) {}
 
   /// Times sigma^(order + 1). Means that share a `basis` share a lattice, whose errors then largely cancel;
@@ -185,7 +185,7 @@ class PairMeans {
     return levels_.emplace(level, finer->second.coarsened(step(level))).first->second;
   }
 
-  const Column& column_;
+  const SortedColumn& column_;
   Extent extent_;
   double widest_, total_;
   std::map<int, BinnedLine> levels_;

@@ -26,7 +26,7 @@ struct Tally {
 };
 
 /// The distinct values of one column, ascending.
-struct Column {
+struct SortedColumn {
   Buffer<double> values;
   Buffer<Tally> tallies;  ///< Empty where every value is one observation of weight 1.
 
@@ -69,7 +69,7 @@ inline double weighted_quantile(std::vector<std::pair<double, double>> pairs, do
 inline std::size_t survey_stride(std::size_t count) { return count / 1024 + 1; }
 
 /// Joins values that are equal, or far closer than distinct values usually are, as 0.3 and 0.1 + 0.2 are.
-inline void merge_ties(Column& column) {
+inline void merge_ties(SortedColumn& column) {
   Buffer<double>& values = column.values;
   std::vector<double> gaps;
   for (std::size_t i = 0; i + 1 < values.size();) {
@@ -104,10 +104,10 @@ inline void merge_ties(Column& column) {
   column.tallies = std::move(merged);
 }
 
-inline Column sorted_column(const Sample& sample, std::size_t axis) {
+inline SortedColumn sorted_column(const Sample& sample, std::size_t axis) {
   const std::size_t n = sample.size();
   const Points points = sample.points();
-  Column column;
+  SortedColumn column;
   if (sample.masses().empty()) {
     column.values = sorted_values(sample, axis);
   } else {
@@ -131,7 +131,7 @@ struct Ties {
   double dispersion = 1;    ///< How many times repeated observations multiply the estimate's variance.
   bool has_spikes = false;  ///< Whether there were atoms or heaps.
   double heap_step = 0;     ///< The spacing of heaps, or 0.
-  Column heaps = {};        ///< What was cut from them.
+  SortedColumn heaps = {};  ///< What was cut from them.
 };
 
 /// A value with far more copies than those around it.
@@ -141,7 +141,7 @@ struct Spike {
   double excess;  ///< The mass beyond that.
 };
 
-inline std::vector<Spike> find_spikes(const Column& column) {
+inline std::vector<Spike> find_spikes(const SortedColumn& column) {
   std::vector<Spike> spikes;
   const std::size_t n = column.size();
   const auto count = [&](std::size_t i) { return i < n ? column.tallies[i].count : 0; };  // i may wrap below zero
@@ -159,7 +159,7 @@ inline std::vector<Spike> find_spikes(const Column& column) {
 }
 
 /// The spacing that most spikes keep, or 0.
-inline double heap_spacing(const Column& column, std::span<const Spike> spikes) {
+inline double heap_spacing(const SortedColumn& column, std::span<const Spike> spikes) {
   if (spikes.size() < 3) return 0;
   std::vector<std::pair<double, double>> gaps;
   for (std::size_t i = 1; i < spikes.size(); ++i) {
@@ -178,7 +178,7 @@ inline double heap_spacing(const Column& column, std::span<const Spike> spikes) 
 }
 
 /// Cuts heaps and atoms down to their surroundings. Many irregular spikes of like size are repeats, and stay.
-inline void level_spikes(Column& column, Ties& ties) {
+inline void level_spikes(SortedColumn& column, Ties& ties) {
   std::vector<Spike> spikes = find_spikes(column);
   ties.heap_step = heap_spacing(column, spikes);
   for (std::size_t i = 0; ties.heap_step > 0 && i < spikes.size(); ++i) {
@@ -198,7 +198,7 @@ inline void level_spikes(Column& column, Ties& ties) {
   }
 }
 
-inline double rounding_step(const Column& column) {
+inline double rounding_step(const SortedColumn& column) {
   std::vector<std::pair<double, double>> gaps;
   for (std::size_t i = 0; i < column.size(); i += survey_stride(column.size())) {
     gaps.emplace_back(column.nearest_gap(i), column.tallies[i].count);
@@ -207,7 +207,7 @@ inline double rounding_step(const Column& column) {
 }
 
 /// The variance of the count at a value over the variance that chance would give it.
-inline double count_dispersion(const Column& column, double step) {
+inline double count_dispersion(const SortedColumn& column, double step) {
   const std::size_t n = column.size();
   const auto count = [&](std::size_t i) { return column.tallies[i].count; };
   double total = 0;
@@ -243,7 +243,7 @@ inline double count_dispersion(const Column& column, double step) {
 }
 
 /// Describes the ties of a column that has at least two values, and levels its spikes.
-inline Ties resolve_ties(Column& column) {
+inline Ties resolve_ties(SortedColumn& column) {
   Ties ties;
   const auto has_ties = [&] { return column.total().count > static_cast<double>(column.size()); };
   if (has_ties()) level_spikes(column, ties);
