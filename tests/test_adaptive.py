@@ -88,8 +88,3 @@ def test_still_beats_a_fixed_bandwidth_on_large_samples(rng):
         x = rng.normal(size=100_000)
         errors += [np.square(KDE(x, adaptive=flag).pdf(points) - norm.pdf(points)).sum() for flag in (False, True)]
     assert errors[1] < errors[0]
-
-
-def test_a_constant_column_is_refused_with_a_remedy_that_works():
-    with pytest.raises(ValueError, match=r"column 1 is constant.*leave adaptive out"):
-        KDE([[0, 1], [1, 1], [3, 1]], 0.5, adaptive=True)

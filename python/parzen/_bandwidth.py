@@ -19,17 +19,7 @@ def resolve_bandwidth(
     fixed = _fixed(bandwidth, observations, kernel, progress)
     if not adaptive:
         return fixed, None
-    try:
-        return fixed, search(
-            observations, progress, "adapt", _core.choose_adaptation, fixed, kernel, observations.domain
-        )
-    except ValueError as error:
-        column, is_constant, _ = str(error).partition(" is constant")
-        if not is_constant:
-            raise
-        raise ValueError(
-            f"{column} is constant, so the smoothing cannot adapt; drop it or leave adaptive out"
-        ) from None
+    return fixed, search(observations, progress, "adapt", _core.choose_adaptation, fixed, kernel, observations.domain)
 
 
 def _fixed(bandwidth: Any, observations: Observations, kernel: _core.Kernel, progress: bool) -> _core.Bandwidth:
