@@ -194,3 +194,14 @@ def test_a_long_search_can_be_interrupted(rng):
 def test_distant_clusters_are_not_taken_for_collinear_columns(d, distance, rng):
     x = rng.normal(size=(400, d)) + distance * (np.arange(400) % 2)[:, None]
     assert_allclose(KDE(x).bandwidth, KDE(x, "loo").bandwidth, rtol=0.6)
+
+
+@pytest.mark.parametrize(
+    ("step", "heap", "share"), [(0.05, 0.1, 0.3), (0.05, 0.5, 0.05), (0.001, 0.1, 0.5), (0.001, 0.5, 0.3)]
+)
+def test_heaps_on_rounded_data_are_not_taken_for_repeats(step, heap, share):
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        x = rng.normal(size=20_000)
+        unit = np.where(rng.random(len(x)) < share, heap, step)
+        assert 0.07 < KDE(np.round(x / unit) * unit).bandwidth[0] < max(0.2, 0.55 * heap)

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <span>
 #include <utility>
 #include <vector>
@@ -137,8 +138,9 @@ struct Ties {
 /// A value with far more copies than those around it.
 struct Spike {
   std::size_t index;
-  double ground;  ///< The count that its surroundings suggest.
-  double excess;  ///< The mass beyond that.
+  double ground;        ///< The count that its surroundings suggest.
+  double excess;        ///< The mass beyond that.
+  bool spills = false;  ///< Onto both neighbours, as a true peak does that is narrower than the rounding step.
 };
 
 inline std::vector<Spike> find_spikes(const SortedColumn& column) {
@@ -149,11 +151,10 @@ inline std::vector<Spike> find_spikes(const SortedColumn& column) {
     if (count(i) < 4) continue;
     const double ground = std::max({count(i - 2), count(i - 1), count(i + 1), count(i + 2)});
     if (count(i) < 1.5 * ground + 2.4 * std::sqrt(ground)) continue;
-    // A true peak that is narrower than the rounding step spills onto both neighbours.
     const double inner = count(i - 1) + count(i + 1);
     const double outer = count(i - 2) + count(i + 2);
-    if (i >= 2 && i + 2 < n && inner > 1.2 * outer + 1.5 * std::sqrt(inner + outer)) continue;
-    spikes.push_back({i, ground, column.tallies[i].mass * (1 - ground / count(i))});
+    const bool spills = i >= 2 && i + 2 < n && inner > 1.2 * outer + 1.5 * std::sqrt(inner + outer);
+    spikes.push_back({i, ground, column.tallies[i].mass * (1 - ground / count(i)), spills});
   }
   return spikes;
 }
@@ -177,10 +178,97 @@ inline double heap_spacing(const SortedColumn& column, std::span<const Spike> sp
   return regular >= 2 && balance > 0 ? usual : 0;
 }
 
+inline double rounding_step(const SortedColumn& column) {
+  std::vector<std::pair<double, double>> gaps;
+  for (std::size_t i = 0; i < column.size(); i += survey_stride(column.size())) {
+    gaps.emplace_back(column.nearest_gap(i), column.tallies[i].count);
+  }
+  return weighted_quantile(std::move(gaps), 0.5);
+}
+
+/// The values anchor + k * spacing.
+struct RoundValues {
+  double anchor, spacing;
+};
+
+/// How far a value's count exceeds its two neighbours' mean, as a share of both.
+struct Lead {
+  double place;  ///< In rounding steps.
+  double share;
+  double weight;
+};
+
+/// Whether the leads at `phase` of every `period` steps are above zero by several standard errors.
+inline bool leads_consistently(std::span<const Lead> leads, int period, int phase) {
+  std::vector<Lead> own;
+  std::ranges::copy_if(leads, std::back_inserter(own),
+                       [&](const Lead& lead) { return std::fmod(lead.place - phase, period) == 0; });
+  if (own.size() < 8) return false;
+  double total = 0;
+  double sum = 0;
+  double variance = 0;
+  for (const Lead& lead : own) {
+    total += lead.weight;
+    sum += lead.weight * lead.share;
+  }
+  for (const Lead& lead : own) variance += std::pow(lead.weight * (lead.share - sum / total), 2);
+  return sum > 0.03 * total && sum * sum > 25 * variance;
+}
+
+/// Finds preferences for a last digit, such as even numbers or fives, that are too mild or too dense to make spikes.
+inline std::vector<RoundValues> preferred_values(const SortedColumn& column) {
+  const double step = rounding_step(column);
+  const double centre = column.quantile(0.5);
+  std::vector<Lead> leads;
+  for (std::size_t i = 1; i + 1 < column.size(); ++i) {
+    const double own = column.tallies[i].count;
+    const double beside = (column.tallies[i - 1].count + column.tallies[i + 1].count) / 2;
+    if (own + 2 * beside < 15 || std::abs(column.gap_after(i - 1) + column.gap_after(i) - 2 * step) > 0.2 * step)
+      continue;
+    leads.push_back({std::round((column.values[i] - centre) / step), (own - beside) / (own + beside),
+                     std::min(own + 2 * beside, 60.0)});
+  }
+  std::vector<RoundValues> found;
+  for (const int period : {2, 4, 5, 10}) {
+    for (int phase = 0; phase < period; ++phase) {
+      if (leads_consistently(leads, period, phase)) found.push_back({centre + phase * step, period * step});
+    }
+  }
+  return found;
+}
+
+/// Adds the round values that did not stand out alone. One heap that stayed would pass for repeated observations.
+inline void complete_heaps(const SortedColumn& column, const RoundValues& round, std::vector<Spike>& spikes) {
+  std::vector<bool> is_listed(column.size());
+  for (const Spike& spike : spikes) is_listed[spike.index] = true;
+  for (std::size_t i = 1; i + 1 < column.size(); ++i) {
+    const Tally& tally = column.tallies[i];
+    const double ground = std::ceil((column.tallies[i - 1].count + column.tallies[i + 1].count) / 2);
+    if (is_listed[i] || tally.count <= ground) continue;
+    const double place = (column.values[i] - round.anchor) / round.spacing;
+    if (std::abs(place - std::round(place)) < 0.0213)
+      spikes.push_back({i, ground, tally.mass * (1 - ground / tally.count)});
+  }
+  std::ranges::sort(spikes, {}, &Spike::index);
+}
+
 /// Cuts heaps and atoms down to their surroundings. Many irregular spikes of like size are repeats, and stay.
 inline void level_spikes(SortedColumn& column, Ties& ties) {
   std::vector<Spike> spikes = find_spikes(column);
-  ties.heap_step = heap_spacing(column, spikes);
+  // A heap may seem to spill by chance, so those that do count for the spacing if they are the lesser part.
+  double balance = 0;
+  for (const Spike& spike : spikes) balance += spike.spills ? -0.99 * spike.excess : spike.excess;
+  if (balance > 0) ties.heap_step = heap_spacing(column, spikes);
+  std::erase_if(spikes, [](const Spike& spike) { return spike.spills; });
+  if (ties.heap_step == 0) ties.heap_step = heap_spacing(column, spikes);
+  if (ties.heap_step > 0) {  // then some spike does not spill
+    const Spike& heaviest = *std::ranges::max_element(spikes, {}, &Spike::excess);
+    complete_heaps(column, {column.values[heaviest.index], ties.heap_step}, spikes);
+  }
+  for (const RoundValues& preferred : preferred_values(column)) {
+    complete_heaps(column, preferred, spikes);
+    if (ties.heap_step == 0 && !spikes.empty()) ties.heap_step = preferred.spacing;
+  }
   for (std::size_t i = 0; ties.heap_step > 0 && i < spikes.size(); ++i) {
     ties.heaps.values.push_back(column.values[spikes[i].index]);
     ties.heaps.tallies.push_back({.mass = spikes[i].excess});
@@ -196,14 +284,6 @@ inline void level_spikes(SortedColumn& column, Ties& ties) {
     column.tallies[spike.index].cut_to(spike.ground);
     ties.has_spikes = true;
   }
-}
-
-inline double rounding_step(const SortedColumn& column) {
-  std::vector<std::pair<double, double>> gaps;
-  for (std::size_t i = 0; i < column.size(); i += survey_stride(column.size())) {
-    gaps.emplace_back(column.nearest_gap(i), column.tallies[i].count);
-  }
-  return weighted_quantile(std::move(gaps), 0.5);
 }
 
 /// The variance of the count at a value over the variance that chance would give it.
