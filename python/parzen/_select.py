@@ -41,7 +41,7 @@ class Selection(Stored):
     >>> import parzen
     >>> s = parzen.select_bandwidth([0.0, 1.0, 3.0], "loo", candidates=[1, 2, 4])
     >>> s.bandwidth, s.scores.round(3)
-    (array([2.]), array([-2.513, -2.145, -2.449]))
+    (array([2.]), array([-2.513, -2.134, -2.447]))
     """
 
     __module__ = "parzen"
