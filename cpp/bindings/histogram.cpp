@@ -1,4 +1,4 @@
-#include <parzen/detail/bin_growth.hpp>
+#include <parzen/detail/histogram/bin_growth.hpp>
 #include <parzen/histogram.hpp>
 
 #include "common.hpp"

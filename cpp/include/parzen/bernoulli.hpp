@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "parzen/column_error.hpp"
-#include "parzen/detail/panels.hpp"
+#include "parzen/detail/parametric/panels.hpp"
 #include "parzen/sample.hpp"
 #include "parzen/variates.hpp"
 

@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "parzen/detail/line_sum.hpp"
-#include "parzen/detail/tail_table.hpp"
+#include "parzen/detail/distribution/line_sum.hpp"
+#include "parzen/detail/distribution/tail_table.hpp"
 
 namespace parzen {
 
@@ -82,7 +82,8 @@ class Cumulative {
         tolerance_(std::clamp(kde_.options().rtol * (kde_.kernel().custom() != nullptr ? 0.1 : 1e-4), 1e-17, 1e-4)) {
     const Sample& centres = kde_.mixture().centres();
     const auto layers = static_cast<double>(kde_.mixture().layers().size());
-    for (const detail::Layer& layer : kde_.mixture().layers()) layers_.emplace_back(layer, law_, tolerance_ / layers, hollow);
+    for (const detail::Layer& layer : kde_.mixture().layers())
+      layers_.emplace_back(layer, law_, tolerance_ / layers, hollow);
     first_ = centres.low()[0];
     last_ = centres.high()[0];
     middle_ = rough_median({centres.points().data(), centres.size()}, first_, last_);
@@ -187,7 +188,8 @@ class Cumulative {
                                              double least = 0) const {
     using detail::TailTable;
     const double rtol = kde_.options().rtol;
-    if (kde_.kernel().shape() != Shape::gaussian || rtol < TailTable::least_rtol || evaluations <= 4) return std::nullopt;
+    if (kde_.kernel().shape() != Shape::gaussian || rtol < TailTable::least_rtol || evaluations <= 4)
+      return std::nullopt;
     const double h = layers_.front().radius();
     const double step = TailTable::cell_width * h;
     const double widest = TailTable::max_cells * step;

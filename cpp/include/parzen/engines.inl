@@ -1,5 +1,5 @@
 // The one compiled copy of the engines, for a program that defines PARZEN_EXTERN_ENGINES to build faster.
-#include "parzen/detail/kernel_sum.hpp"
+#include "parzen/detail/engine/kernel_sum.hpp"
 
 namespace parzen::detail {
 

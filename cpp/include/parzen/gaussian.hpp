@@ -12,7 +12,7 @@
 
 #include "parzen/column_error.hpp"
 #include "parzen/detail/cholesky.hpp"
-#include "parzen/detail/panels.hpp"
+#include "parzen/detail/parametric/panels.hpp"
 #include "parzen/detail/statistics.hpp"
 #include "parzen/sample.hpp"
 #include "parzen/variates.hpp"

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "parzen/detail/grid_sum.hpp"
+#include "parzen/detail/engine/grid_sum.hpp"
 #include "parzen/kde.hpp"
 
 namespace parzen {

@@ -14,10 +14,10 @@
 #include "parzen/bins.hpp"
 #include "parzen/columns.hpp"
 #include "parzen/detail/axes.hpp"
-#include "parzen/detail/bin_choice.hpp"
-#include "parzen/detail/bin_density.hpp"
-#include "parzen/detail/bin_shifts.hpp"
-#include "parzen/detail/bin_tally.hpp"
+#include "parzen/detail/histogram/bin_choice.hpp"
+#include "parzen/detail/histogram/bin_density.hpp"
+#include "parzen/detail/histogram/bin_shifts.hpp"
+#include "parzen/detail/histogram/bin_tally.hpp"
 #include "parzen/variates.hpp"
 
 namespace parzen {

@@ -15,9 +15,9 @@
 
 #include "parzen/adaptation.hpp"
 #include "parzen/bandwidth.hpp"
-#include "parzen/detail/density_table.hpp"
-#include "parzen/detail/image_sum.hpp"
-#include "parzen/detail/mixture.hpp"
+#include "parzen/detail/domain/density_table.hpp"
+#include "parzen/detail/domain/image_sum.hpp"
+#include "parzen/detail/engine/mixture.hpp"
 #include "parzen/domain.hpp"
 #include "parzen/kernel.hpp"
 #include "parzen/sample.hpp"

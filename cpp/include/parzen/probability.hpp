@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "parzen/cumulative.hpp"
-#include "parzen/detail/ray_sum.hpp"
+#include "parzen/detail/distribution/ray_sum.hpp"
 #include "parzen/marginal.hpp"
 
 namespace parzen {

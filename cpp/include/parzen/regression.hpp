@@ -14,8 +14,8 @@
 #include <vector>
 
 #include "parzen/bandwidth.hpp"
-#include "parzen/detail/kernel_sum.hpp"
-#include "parzen/detail/mean_rules.hpp"
+#include "parzen/detail/engine/kernel_sum.hpp"
+#include "parzen/detail/regression/mean_rules.hpp"
 #include "parzen/kernel.hpp"
 #include "parzen/sample.hpp"
 

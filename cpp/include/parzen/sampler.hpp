@@ -12,8 +12,8 @@
 #include <utility>
 #include <vector>
 
-#include "parzen/detail/radial_law.hpp"
-#include "parzen/detail/random_stream.hpp"
+#include "parzen/detail/distribution/radial_law.hpp"
+#include "parzen/detail/distribution/random_stream.hpp"
 #include "parzen/kde.hpp"
 
 namespace parzen {

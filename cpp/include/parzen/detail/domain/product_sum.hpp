@@ -1,0 +1,48 @@
+// The density of a Gaussian estimate with a diagonal bandwidth, summing the images of each axis apart.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "parzen/detail/domain/images.hpp"
+
+namespace parzen::detail {
+
+/// The log-density at a point of the domain, without one copy of `left_out`. It visits every source, at a cost that
+/// follows the sum of the axes' numbers of images rather than their product.
+inline double log_product_sum(const Mixture& mixture, const Domain& domain, const double* point, RowIndex left_out) {
+  const Sample& centres = mixture.centres();
+  const Bandwidth& widest = mixture.layers().back().sum.geometry().bandwidth();
+  std::vector<std::vector<double>> images(centres.dims());
+  for (std::size_t k = 0; k < images.size(); ++k) {
+    const Extent extent = domain[k];
+    const double overhang = std::max({extent.low - centres.low()[k], centres.high()[k] - extent.high, 0.0});
+    const double cells = extent.is_closed() ? 2 + (overhang + 9 * widest.per_axis()[k]) / extent.width() : 1;
+    if (2 * cells > Domain::max_images) refuse_images();
+    for (int cell = -static_cast<int>(cells); cell <= static_cast<int>(cells); ++cell) {
+      if (extent.has_cell(cell)) images[k].push_back(extent.image(point[k], cell));
+    }
+  }
+  double total = -infinity;
+  for (RowIndex row = 0; row < centres.size(); ++row) {
+    const Bandwidth& bandwidth = mixture.layer_of(row).sum.geometry().bandwidth();
+    double log_term = std::log(centres.mass(row) - (row == left_out ? centres.weight(row) : 0)) - bandwidth.log_det();
+    for (std::size_t k = 0; k < images.size(); ++k) {
+      const double rate = 1 / bandwidth.per_axis()[k];
+      const auto exponent = [&](double x) { return std::pow((x - centres.points()[row][k]) * rate, 2) / 2; };
+      double least = infinity;
+      for (const double x : images[k]) least = std::min(least, exponent(x));
+      double sum = 0;
+      for (const double x : images[k]) {
+        if (exponent(x) - least < 38) sum += std::exp(least - exponent(x));
+      }
+      log_term += (sum == 1 ? 0 : std::log(sum)) - least;
+    }
+    total = log_add(total, log_term);
+    if (row % 4096 == 4095) checkpoint();
+  }
+  return total - std::log(centres.total_mass()) - Kernel().log_volume(centres.dims());
+}
+
+}  // namespace parzen::detail

@@ -1,0 +1,131 @@
+// The two ways to fill a grid: node by node through the engines, or source by source.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+#include <vector>
+
+#include "parzen/detail/engine/splat.hpp"
+#include "parzen/kde.hpp"
+
+namespace parzen::detail {
+
+class GridSum {
+ public:
+  GridSum(const Kde& kde, const std::vector<std::vector<double>>& axes) : kde_(kde), axes_(axes), d_(axes.size()) {}
+
+  void evaluate(std::span<double> result) const {
+    if (prefers_splat(static_cast<double>(result.size()))) return splat(result);
+    if (kde_.kernel().shape() != Shape::gaussian) return evaluate_nodes(0, result);
+    // Errors may be relative to any level under the largest value. That is guessed, and checked afterwards.
+    double level = 0;
+    for (const Layer& layer : kde_.mixture().layers()) {
+      level = std::max(level, std::exp(layer.log_factor) * layer.sum.pairs().peak_guess());
+    }
+    if (!std::isfinite(level)) level = 0;
+    evaluate_nodes(level, result);
+    const double largest = *std::max_element(result.begin(), result.end());
+    const double error = kde_.options().rtol * std::max(largest, level);
+    if (largest - error < level) evaluate_nodes(std::max(0.0, largest - error), result);
+  }
+
+ private:
+  void evaluate_nodes(double level, std::span<double> result) const {
+    const std::size_t batch = std::min(result.size(), (std::size_t{1} << 22) / d_);
+    Buffer<double> points(batch * d_);
+    for (std::size_t first = 0; first < result.size(); first += batch) {
+      const std::size_t count = std::min(batch, result.size() - first);
+      parallel_ranges(count, 8192, static_cast<double>(d_), [&](std::size_t begin, std::size_t end) {
+        for (std::size_t k = d_, stride = 1; k-- > 0; stride *= axes_[k].size()) {
+          std::size_t node = (first + begin) / stride % axes_[k].size();
+          for (std::size_t i = begin, repeat = (first + begin) % stride; i < end; ++i) {
+            points[i * d_ + k] = axes_[k][node];
+            if (++repeat < stride) continue;
+            repeat = 0;
+            node = node + 1 == axes_[k].size() ? 0 : node + 1;
+          }
+        }
+      });
+      kde_.pdf(Points(points.data(), count, d_), result.subspan(first, count), std::log(level));
+    }
+  }
+
+  bool prefers_splat(double nodes) const {
+    const Engine engine = kde_.options().engine;
+    if (!Splat::applies(kde_.kernel()) || engine == Engine::tiles || engine == Engine::tree) return false;
+    double by_sources = 0;
+    double by_nodes = 0;
+    for (const Layer& layer : kde_.mixture().layers()) {
+      const Geometry& geometry = layer.sum.geometry();
+      if (!has_simple_images(geometry)) return false;
+      by_sources += Splat(geometry, axes_, kde_.options().rtol).cost();
+      by_nodes += layer.sum.pairs().cheapest_cost(nodes / 2);  // many nodes see few sources
+    }
+    return by_sources < (engine == Engine::lattice ? infinity : by_nodes);
+  }
+
+  /// Whether the grid lies in the domain, and no kernel reaches past the next image of the domain.
+  bool has_simple_images(const Geometry& geometry) const {
+    std::size_t limited = 0;
+    for (std::size_t k = 0; k < d_; ++k) {
+      const Extent extent = kde_.domain()[k];
+      if (!extent.is_limited()) continue;
+      const double reach = geometry.kernel().support() * axis_reach(geometry.kernel(), geometry.bandwidth(), k);
+      if (reach == infinity || ++limited > 3 || !extent.contains(axes_[k].front()) || !extent.contains(axes_[k].back()))
+        return false;
+      if (geometry.sample().low()[k] - reach <= extent.low - extent.width()) return false;
+      if (geometry.sample().high()[k] + reach >= extent.high + extent.width()) return false;
+    }
+    return true;
+  }
+
+  void splat(std::span<double> result) const {
+    std::fill(result.begin(), result.end(), 0.0);
+    for (const Layer& layer : kde_.mixture().layers()) {
+      splat_images(layer.sum.geometry(), 0, std::exp(layer.log_factor), result);
+    }
+  }
+
+  /// Adds the sources, and their images across the ends of each axis from `axis` on.
+  void splat_images(const Geometry& geometry, std::size_t axis, double factor,  // NOLINT(misc-no-recursion)
+                    std::span<double> result) const {
+    while (axis < d_ && !kde_.domain()[axis].is_limited()) ++axis;
+    if (axis == d_) return Splat(geometry, axes_, kde_.options().rtol).add(factor, result);
+    splat_images(geometry, axis + 1, factor, result);
+    const Extent extent = kde_.domain()[axis];
+    const Sample& sample = geometry.sample();
+    const double reach = axis_reach(geometry.kernel(), geometry.bandwidth(), axis) * (1 + 1e-9);
+    for (const int cell : {-1, 1}) {
+      std::vector<double> images;
+      std::vector<double> masses;
+      for (std::size_t i = 0; extent.has_cell(cell) && i < sample.size(); ++i) {
+        const double image = extent.image(sample.points()[i][axis], cell);
+        if (image + reach < axes_[axis].front() || image - reach > axes_[axis].back()) continue;
+        images.insert(images.end(), sample.points()[i], sample.points()[i + 1]);
+        images[images.size() - d_ + axis] = image;
+        if (!sample.masses().empty()) masses.push_back(sample.mass(i));
+      }
+      if (images.empty()) continue;
+      const Sample moved(Points(images, d_), masses);
+      const Bandwidth& bandwidth = geometry.bandwidth();
+      splat_images(Geometry(moved, extent.mirrors(cell) ? mirrored(bandwidth, axis) : bandwidth, geometry.kernel()),
+                   axis + 1, factor * moved.weight_scale(), result);
+    }
+  }
+
+  Bandwidth mirrored(const Bandwidth& bandwidth, std::size_t axis) const {
+    if (bandwidth.is_diagonal()) return bandwidth;
+    std::vector<double> matrix(d_ * d_);
+    for (std::size_t at = 0; at < matrix.size(); ++at) {
+      matrix[at] = bandwidth.matrix(at / d_, at % d_) * ((at / d_ == axis) == (at % d_ == axis) ? 1 : -1);
+    }
+    return Bandwidth::full(matrix, d_);
+  }
+
+  const Kde& kde_;
+  const std::vector<std::vector<double>>& axes_;
+  std::size_t d_;
+};
+
+}  // namespace parzen::detail

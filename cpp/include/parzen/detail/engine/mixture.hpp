@@ -1,0 +1,137 @@
+// An estimate as layers of kernels, each layer at one bandwidth.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <stdexcept>
+#include <vector>
+
+#include "parzen/adaptation.hpp"
+#include "parzen/detail/engine/kernel_sum.hpp"
+
+namespace parzen::detail {
+
+struct Layer {
+  Layer(Sample sample, Bandwidth bandwidth, const Kernel& kernel, double tolerance, Engine engine, double its_share)
+      : sum(std::move(sample), std::move(bandwidth), kernel, tolerance, engine),
+        share(its_share),
+        log_factor(std::log(share / sum.geometry().sample().total_mass()) - sum.geometry().bandwidth().log_det() -
+                   kernel.log_volume(sum.geometry().dims())) {}
+
+  KernelSum sum;
+  double share;       ///< Of the whole estimate's mass.
+  double log_factor;  ///< Turns the layer's sum into its part of the density.
+};
+
+class Mixture {
+ public:
+  /// The density is within `tolerance` after one call of `add`.
+  Mixture(const Sample& sample, const Bandwidth& bandwidth, const Kernel& kernel, const Adaptation& adaptation,
+          double tolerance, Engine engine)
+      : centres_(adapt(sample, adaptation)) {
+    const std::vector<double> scales = distinct_scales(adaptation);
+    if (scales.size() == 1) {
+      layers_.emplace_back(centres_, scales[0] == 1 ? bandwidth : bandwidth.scaled(scales[0]), kernel, tolerance,
+                           engine, 1);
+      return;
+    }
+    std::vector<std::vector<RowIndex>> members(scales.size());
+    for (RowIndex row = 0; row < sample.size(); ++row) {
+      const auto layer = std::lower_bound(scales.begin(), scales.end(), adaptation.scales[row]) - scales.begin();
+      std::vector<RowIndex>& rows = members[static_cast<std::size_t>(layer)];
+      places_.push_back({static_cast<RowIndex>(layer), static_cast<RowIndex>(rows.size())});
+      rows.push_back(row);
+    }
+    for (std::size_t layer = 0; layer < scales.size(); ++layer) {
+      const Sample part = centres_.subset(members[layer]);
+      layers_.emplace_back(part, bandwidth.scaled(scales[layer]), kernel,
+                           tolerance / static_cast<double>(scales.size()), engine,
+                           part.total_mass() * part.weight_scale() / centres_.total_mass());
+    }
+  }
+
+  /// The kernels' centres and masses, row for row with the sample.
+  const Sample& centres() const { return centres_; }
+  /// In ascending order of bandwidth.
+  const std::deque<Layer>& layers() const { return layers_; }
+  const Layer& layer_of(RowIndex row) const { return layers_[places_.empty() ? 0 : places_[row].layer]; }
+
+  /// Adds the density at each query to its total. What is left out is not made up for by normalising.
+  void add(const Queries& queries, const Totals& totals) const {
+    add(queries, totals, [](const KernelSum& sum, const Queries& at, const Totals& to) { sum.add(at, to); });
+  }
+
+  /// The same with `add_layer` in place of KernelSum::add.
+  template <class AddLayer>
+  void add(const Queries& queries, const Totals& totals, const AddLayer& add_layer) const {
+    Buffer<RowIndex> left_out(places_.empty() ? 0 : queries.left_out.size());
+    // The widest layer reaches every query, and its total then spares the narrow ones their far tails.
+    for (std::size_t layer = layers_.size(); layer-- > 0;) {
+      for (std::size_t i = 0; i < left_out.size(); ++i) {
+        const RowIndex row = queries.left_out[i];
+        left_out[i] = row != no_row && places_[row].layer == layer ? places_[row].row : no_row;
+      }
+      add_layer(layers_[layer].sum, {queries.points, places_.empty() ? queries.left_out : left_out, queries.priced_as},
+                {totals.logs, totals.log_factor + layers_[layer].log_factor, totals.log_floor});
+    }
+  }
+
+  /// Adds up a part for each layer, less the share of one copy of a row, unless that is no_row.
+  double sum_without(std::span<const double> parts, RowIndex row) const {
+    const Place place = places_.empty() || row == no_row ? Place{0, row} : places_[row];
+    double sum = 0;
+    for (std::size_t layer = 0; layer < layers_.size(); ++layer) {
+      const Sample& rows = layers_[layer].sum.geometry().sample();
+      const bool holds_row = row != no_row && layer == place.layer;
+      sum += parts[layer] * (holds_row ? rows.mass_without(place.row) / rows.total_mass() : 1);
+    }
+    return sum;
+  }
+
+ private:
+  struct Place {
+    RowIndex layer, row;
+  };
+
+  static Sample adapt(const Sample& sample, const Adaptation& adaptation) {
+    const std::size_t n = sample.size();
+    const auto fits = [](const std::vector<double>& values, std::size_t size, double above) {
+      const auto is_valid = [&](double value) { return value > above && value < infinity; };
+      return values.empty() || (values.size() == size && std::all_of(values.begin(), values.end(), is_valid));
+    };
+    if (!fits(adaptation.centres, n * sample.dims(), -infinity) || !fits(adaptation.factors, n, 0) ||
+        !fits(adaptation.scales, n, 0)) {
+      throw std::invalid_argument("adaptation needs a finite centre and a positive factor and scale for each row");
+    }
+    if (adaptation.centres.empty() && adaptation.factors.empty()) return sample;
+    std::vector<double> centres = adaptation.centres;
+    if (centres.empty()) centres.assign(sample.points()[0], sample.points()[n]);
+    const bool weighted = !adaptation.factors.empty() || !sample.masses().empty();
+    std::vector<double> weights(weighted ? n : 0);
+    std::vector<double> repeats(sample.count() > static_cast<double>(n) ? n : 0);
+    for (std::size_t i = 0; i < weights.size(); ++i) {
+      weights[i] = sample.weight(i) * (adaptation.factors.empty() ? 1 : adaptation.factors[i]);
+    }
+    const double least = weighted ? 1e-307 * *std::max_element(weights.begin(), weights.end()) : 0;
+    for (double& weight : weights) weight = std::max(weight, least);  // no row may round to absent
+    for (std::size_t i = 0; i < repeats.size(); ++i) repeats[i] = sample.repeat(i);
+    return Sample::owning(std::move(centres), sample.dims(), weights, std::move(repeats));
+  }
+
+  static std::vector<double> distinct_scales(const Adaptation& adaptation) {
+    std::vector<double> scales;
+    for (const double scale : adaptation.scales) {
+      const auto place = std::lower_bound(scales.begin(), scales.end(), scale);
+      if (place == scales.end() || *place != scale) scales.insert(place, scale);
+      if (scales.size() > Adaptation::max_scales) throw std::invalid_argument("adaptation has over 64 distinct scales");
+    }
+    return scales.empty() ? std::vector<double>{1} : scales;
+  }
+
+  Sample centres_;
+  std::deque<Layer> layers_;
+  std::vector<Place> places_;  ///< Per row, where there are several layers.
+};
+
+}  // namespace parzen::detail

@@ -1,0 +1,198 @@
+// Sums at the nodes of a grid, source by source: by stamping a bounded kernel, or in 1-D through a LineGrid.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <span>
+#include <vector>
+
+#include "parzen/detail/engine/geometry.hpp"
+#include "parzen/detail/engine/line_grid.hpp"
+#include "parzen/detail/log_profile.hpp"
+#include "parzen/detail/scatter.hpp"
+#include "parzen/detail/simd/splat.hpp"
+
+namespace parzen::detail {
+
+class Splat {
+ public:
+  static bool applies(const Kernel& kernel) { return kernel.custom() == nullptr && kernel.shape() != Shape::gaussian; }
+
+  /// `axes` are evenly spaced and ascending, with at least two nodes each. Sums are within `tolerance` of the largest.
+  Splat(const Geometry& geometry, const std::vector<std::vector<double>>& axes, double tolerance)
+      : geometry_(geometry),
+        axes_(axes),
+        d_(axes.size()),
+        columns_(axes.back()),
+        strides_(d_),
+        line_(geometry, axes[0], tolerance) {
+    columns_.resize(round_up(columns_.size(), max_lanes) + max_lanes, infinity);
+    for (std::size_t k = d_; k-- > 0;) {
+      strides_[k] = size_;
+      size_ *= k + 1 == d_ ? columns_.size() : axes[k].size();
+    }
+    for (std::size_t k = 0; k < d_; ++k) {
+      const double step = (axes[k].back() - axes[k].front()) / static_cast<double>(axes[k].size() - 1);
+      const double rounding = 4 * epsilon * std::max(-axes[k].front(), axes[k].back());
+      const double extent = axis_reach(geometry.kernel(), geometry.bandwidth(), k);
+      spans_.push_back({1 / step, (extent * (1 + 1e-9) + rounding) / step});
+    }
+  }
+
+  /// Estimated nanoseconds on one core, or infinity where neither method applies.
+  double cost() const { return std::min(line_.cost(), stamping_cost()); }
+
+  /// Adds `factor` times each node's sum to `result`, whose last axis runs fastest.
+  void add(double factor, std::span<double> result) const {
+    const Sample& sample = geometry_.sample();
+    if (stamping_cost() <= line_.cost()) return add_sums(press_all(sample.size(), nullptr), factor, result);
+    std::vector<RowIndex> on_jumps;
+    add_sums(line_.sums(on_jumps), factor, result);
+    if (!on_jumps.empty()) add_sums(press_all(on_jumps.size(), on_jumps.data()), factor, result);
+  }
+
+ private:
+  double stamping_cost() const {
+    if (geometry_.kernel().support() == infinity) return infinity;
+    return static_cast<double>(size_) + static_cast<double>(geometry_.sample().size()) * source_cost();
+  }
+
+  void add_sums(const Buffer<double>& sums, double factor, std::span<double> result) const {
+    const std::size_t columns = axes_.back().size();
+    parallel_ranges(result.size() / columns, chunk_for(static_cast<double>(columns)), static_cast<double>(columns),
+                    [&](std::size_t begin, std::size_t end) {
+                      for (std::size_t line = begin; line < end; ++line) {
+                        for (std::size_t j = 0; j < columns; ++j) {
+                          result[line * columns + j] += factor * std::max(0.0, sums[line * columns_.size() + j]);
+                        }
+                      }
+                    });
+  }
+
+  struct AxisSpan {
+    double inverse_step;
+    double reach;  ///< The kernel's extent, in steps.
+  };
+  struct Range {
+    std::size_t first, size;
+  };
+  /// What the axes so far add to r^2 and to the flat node number.
+  struct Partial {
+    double r2;
+    std::size_t node;
+  };
+
+  double source_cost() const {
+    double cost = 0;
+    for (std::size_t k = d_; k-- > 0;) {
+      const double nodes = std::min(2 * spans_[k].reach + 1, static_cast<double>(axes_[k].size()));
+      cost = k + 1 == d_ ? 0.25 * (nodes + 3) : cost * nodes;
+      if (k + 2 == d_ || d_ == 1) cost += 15;
+    }
+    return cost;
+  }
+
+  /// The nodes of an axis within the kernel's extent of x.
+  Range range(std::size_t axis, double x) const {
+    const double at = (x - axes_[axis].front()) * spans_[axis].inverse_step;
+    const auto size = static_cast<double>(axes_[axis].size());
+    // Converting rounds towards zero, so these are the ceiling of the lower end and one past the floor of the upper.
+    const auto first = static_cast<std::int64_t>(size) -
+                       static_cast<std::int64_t>(std::clamp(size - (at - spans_[axis].reach), 0.0, size));
+    const auto end = static_cast<std::int64_t>(std::clamp(at + spans_[axis].reach + 1, 0.0, size));
+    return {static_cast<std::size_t>(first), static_cast<std::size_t>(std::max<std::int64_t>(end - first, 0))};
+  }
+
+  double whitening(std::size_t i, std::size_t j) const {
+    return geometry_.bandwidth().inverse_factor(i, j) * (geometry_.kernel().shape() == Shape::box ? 2 : 1);
+  }
+
+  /// The sums of `count` sources: those that `rows_listed` lists, or the first if it is null.
+  Buffer<double> press_all(std::size_t count, const RowIndex* rows_listed) const {
+    const Points points = geometry_.sample().points();
+    const std::span<const double> masses = geometry_.sample().masses();
+    const std::function<double(std::size_t, std::size_t)> exact = [&](std::size_t source, std::size_t node) {
+      thread_local std::vector<double> at;
+      at.resize(d_);
+      for (std::size_t k = 0; k < d_; node %= strides_[k++]) at[k] = axes_[k][node / strides_[k]];
+      return geometry_.exact_distance(at.data(), static_cast<RowIndex>(source));
+    };
+    const std::size_t lanes = panel_size() / 2;
+    std::vector<double> row_axis = d_ > 1 ? axes_[d_ - 2] : std::vector<double>{0};
+    row_axis.resize(row_axis.size() + max_lanes);
+    const std::size_t last = d_ - 1;
+    const StampSheet blank{nullptr,
+                           columns_.size(),
+                           row_axis.data(),
+                           columns_.data(),
+                           d_ > 1 ? whitening(last - 1, last - 1) : 0,
+                           d_ > 1 ? whitening(last, last - 1) : 0,
+                           whitening(last, last),
+                           epsilon * static_cast<double>(8 + d_) * geometry_.condition(),
+                           &exact};
+    const std::size_t batch = std::min<std::size_t>(256, chunk_for(source_cost()));
+    return sum_over_shares(count, batch, source_cost(), size_, [&](std::size_t begin, std::size_t end, double* nodes) {
+      StampSheet sheet = blank;
+      sheet.nodes = nodes;
+      Buffer<Stamp> stamps;
+      stamps.reserve(256);
+      const auto flush = [&] {
+        dispatch([&](auto isa) { press_stamps(isa, geometry_.kernel().shape(), sheet, stamps.data(), stamps.size()); });
+        stamps.clear();
+      };
+      std::vector<double> offsets(d_);
+      for (std::size_t at = begin; at < end; ++at) {
+        const std::size_t i = rows_listed != nullptr ? rows_listed[at] : at;
+        const double* x = points[i];
+        const Range rows = d_ > 1 ? range(last - 1, x[last - 1]) : Range{0, 1};
+        const Range columns = range(last, x[last]);
+        if (rows.size == 0 || columns.size == 0) continue;
+        const std::size_t first_column = columns.first & ~(lanes - 1);
+        const auto stamp = [&](Partial partial, double base_row, double base_column) {
+          for (std::size_t row = rows.first; row < rows.first + rows.size; row += max_stamp_rows) {
+            stamps.push_back({i, partial.node + row * columns_.size() + first_column, row,
+                              std::min(max_stamp_rows, rows.first + rows.size - row), first_column,
+                              columns.first + columns.size - first_column, masses.empty() ? 1 : masses[i],
+                              d_ > 1 ? x[last - 1] : 0, x[last], partial.r2, base_row, base_column});
+          }
+          if (stamps.size() < 256) return;
+          flush();
+          if (d_ > 2) checkpoint();
+        };
+        d_ <= 2 ? stamp({0, 0}, 0, 0) : for_each_plane(x, 0, {0, 0}, offsets, stamp);
+      }
+      flush();
+    });
+  }
+
+  /// Calls `stamp` for each choice of nodes on the axes before the last two that the kernel reaches.
+  template <class Body>
+  void for_each_plane(const double* x, std::size_t axis, Partial partial,  // NOLINT(misc-no-recursion)
+                      std::vector<double>& offsets, const Body& stamp) const {
+    const auto whitened = [&](std::size_t row) {
+      double sum = 0;
+      for (std::size_t k = 0; geometry_.whitens() && k < axis; ++k) sum += whitening(row, k) * offsets[k];
+      return sum;
+    };
+    if (axis + 2 == d_) return stamp(partial, whitened(axis), whitened(axis + 1));
+    const Range nodes = range(axis, x[axis]);
+    for (std::size_t i = nodes.first; i < nodes.first + nodes.size; ++i) {
+      offsets[axis] = axes_[axis][i] - x[axis];
+      const double u = whitened(axis) + whitening(axis, axis) * offsets[axis];
+      const double r2 = geometry_.form() == Form::largest ? std::max(partial.r2, u * u) : partial.r2 + u * u;
+      if (r2 <= 1 + 1e-6) for_each_plane(x, axis + 1, {r2, partial.node + i * strides_[axis]}, offsets, stamp);
+    }
+  }
+
+  const Geometry& geometry_;
+  const std::vector<std::vector<double>>& axes_;
+  std::size_t d_;
+  std::vector<double> columns_;
+  std::vector<std::size_t> strides_;
+  std::size_t size_ = 1;
+  std::vector<AxisSpan> spans_;
+  LineGrid line_;
+};
+
+}  // namespace parzen::detail
