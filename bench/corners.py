@@ -84,7 +84,7 @@ def cases(n, d):
         yield (
             "grid",
             "weights",
-            lambda: ours(weights=weights).grid(size),
+            lambda: parzen.KDE(data, h, weights=weights).grid(size),
             lambda: FFTKDE(bw=h).fit(data, weights).evaluate(size),
         )
     if d <= 3 or n < 10**6:
@@ -121,7 +121,7 @@ def survey(n, verbose):
             continue  # the peers need minutes
         # All of ours first: after a peer's call its BLAS threads keep spinning, which would stall ours.
         sleep(0.3)
-        times = [best_time(job, 0.01, pause=0)[0] for _, _, job, _ in cases(n, d)]
+        times = [best_time(job, 0.03, pause=0)[0] for _, _, job, _ in cases(n, d)]
         for time, (call, variant, _, peer) in zip(times, cases(n, d), strict=True):
             ratio = best_time(peer, 0.01, pause=0)[0] / time if peer else np.inf
             cells.setdefault(call, {}).setdefault(d, []).append((ratio, time, variant))

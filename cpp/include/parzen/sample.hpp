@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 #include <memory>
+#include <numeric>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -186,7 +187,10 @@ class Sample {
     if (largest == 0) throw std::invalid_argument("weights are all zero; at least one row needs a positive weight");
     state_->weight_scale = largest;
     state_->weights.resize(size());
-    for (std::size_t i = 0; i < size(); ++i) state_->weights[i] = weights[i] / largest;
+    double* scaled = state_->weights.data();
+    detail::parallel_ranges(size(), 32768, 1, [&](std::size_t begin, std::size_t end) {
+      for (std::size_t i = begin; i < end; ++i) scaled[i] = weights[i] / largest;
+    });
   }
 
   void drop_absent_rows() {
@@ -222,16 +226,18 @@ class Sample {
     while (weight(state.heaviest) != 1) ++state.heaviest;
     long double others = repeat(state.heaviest) - 1;
     double squares = 0;
-    state.count = 0;
     for (std::size_t begin = 0; begin < size(); begin += 64) {
       double part = 0;
+      double squares_part = 0;  // short chains, which overlap in the pipeline
       for (std::size_t i = begin; i < std::min(size(), begin + 64); ++i) {
         part += i == state.heaviest ? 0 : state.masses[i];
-        squares += state.masses[i] * weight(i);
-        state.count += repeat(i);
+        squares_part += state.masses[i] * weight(i);
       }
       others += part;
+      squares += squares_part;
     }
+    state.count =
+        state.repeats.empty() ? static_cast<double>(size()) : std::reduce(state.repeats.begin(), state.repeats.end());
     state.mass_without_heaviest = static_cast<double>(others);
     state.total_mass = static_cast<double>(others + 1);
     state.effective_size = state.total_mass * (state.total_mass / squares);

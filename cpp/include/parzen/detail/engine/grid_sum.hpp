@@ -17,7 +17,8 @@ class GridSum {
 
   void evaluate(std::span<double> result) const {
     if (prefers_splat(static_cast<double>(result.size()))) return splat(result);
-    if (kde_.kernel().shape() != Shape::gaussian) return evaluate_nodes(0, result);
+    const Shape shape = kde_.kernel().shape();
+    if (shape != Shape::gaussian && shape != Shape::exponential) return evaluate_nodes(0, result);
     // Errors may be relative to any level under the largest value. That is guessed, and checked afterwards.
     double level = 0;
     for (const Layer& layer : kde_.mixture().layers()) {

@@ -83,7 +83,7 @@ class PairEngine {
     return std::min(tile_cost().per_query, tree_query_cost(0) + tree_cost().per_query / 30);
   }
 
-  /// A guess, on the low side, at the largest sum of a Gaussian kernel.
+  /// A guess, on the low side, at the largest sum of a Gaussian or exponential kernel.
   double peak_guess() const {
     return geometry_.sample().total_mass() * std::max(crowding().within_core, 1 / size()) / 2;
   }
