@@ -384,3 +384,20 @@ def test_tasks_share_the_cores(scheduler, tasks, is_alone):
         used = dask.delayed(run_task)(parzen.config, tasks).compute()["threads"]
     assert used == (allowed if is_alone else 1)
     assert parzen.config()["threads"] == allowed
+
+
+def test_weights_stay_on_their_rows_after_a_shuffle():
+    table = pd.DataFrame({"x": np.arange(400.0), "group": np.arange(400) % 30})
+    groups = dd.from_pandas(pd.DataFrame({"group": range(30)}), npartitions=3)
+    merged = dd.from_pandas(table, npartitions=5).merge(groups, on="group")
+    density = KDE(table[["x"]][:100], 30.0)
+    for weights, right in [
+        (density.pdf(merged), density.pdf(table)),
+        (merged.map_partitions(lambda part: part.x), table.x),
+    ]:
+        assert_allclose(histogram(merged.x, 4, weights=weights).counts, Histogram(table.x, 4, weights=right).counts)
+    with pytest.raises(ValueError, match="persist the frame first"):
+        histogram(merged.x.to_dask_array(), 4, weights=(2 * merged.x).to_dask_array())
+    kept = merged.persist()
+    counts = histogram(kept.x.to_dask_array(), 4, weights=kept.x.to_dask_array()).counts
+    assert_allclose(counts, Histogram(table.x, 4, weights=table.x).counts)

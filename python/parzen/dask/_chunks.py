@@ -69,6 +69,12 @@ class Chunks:
         self._data = Blocks(data)
         apart = {argument: values for argument, values in given.items() if argument not in self._columns}
         self._apart = {argument: self._row_values(values, argument) for argument, values in apart.items()}
+        for argument, blocks in self._apart.items():
+            if blocks.unordered_shuffles() != self._data.unordered_shuffles():
+                raise ValueError(
+                    f"{argument} cannot be matched to the data by position: after a merge, shuffle or set_index, Dask "
+                    "may order their rows differently; persist the frame first, or name one of its columns"
+                )
         self._given = list(given)
 
     def __len__(self) -> int:

@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
+import dask
 import dask.array as da
 import numpy as np
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Alias, Task, TaskRef
+from dask.utils import get_default_shuffle_method
 
 from ._threads import run_task
 
@@ -17,6 +19,13 @@ Key = Any
 Merge = Callable[[list[Any]], Any]
 
 _FAN_IN = 8
+_SHUFFLE = "dataframe.shuffle.method"
+
+
+def _shuffle_method() -> Any:
+    """The user's choice, else Dask's, except for its local default, which orders rows anew on every run."""
+    chosen = dask.config.get(_SHUFFLE, None)
+    return "tasks" if not chosen and get_default_shuffle_method() == "disk" else chosen
 
 
 class Blocks:
@@ -31,9 +40,15 @@ class Blocks:
                 self.lengths = list(map(int, collection.chunks[0]))
             parts = collection.to_delayed().ravel()
         else:
-            parts = collection.to_delayed(optimize_graph=not keeps_partitions)  # optimising may join partitions
+            with dask.config.set({_SHUFFLE: _shuffle_method()}):
+                parts = collection.to_delayed(optimize_graph=not keeps_partitions)  # optimising may join partitions
         self.source = parts[0]  # its graph is that of all the parts
         self.keys = [part.key for part in parts]
+
+    def unordered_shuffles(self) -> set[str]:
+        """The shuffles behind the blocks that leave rows in no fixed order: on disk, or between workers."""
+        names = (str(key[0] if isinstance(key, tuple) else key) for key in self.source.dask)
+        return {name for name in names if name.startswith(("zpartd-", "shuffle-barrier-"))}
 
     def count_rows(self, blocks: int | None = None) -> list[int]:
         """The lengths of the first blocks, or of all, at the cost of a pass if they are not known."""
