@@ -1,30 +1,62 @@
-"""The same jobs from a C++ program and from Python. Arguments are compiler flags; the default is -O3."""
+"""The calls of corners.py from a C++ program, over the same from Python. It takes the same options as that survey.
 
+The program is compiled as an embedder would, with `-O2` and no `-m` flags; the variables CXX and CXXFLAGS change that.
+"""
+
+import os
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
-from harness import Table, best_time, clustered
+from corner_case import Setting, parse_options, steady_time
+from corner_kde import KERNELS, width_of
+from corners import FAMILIES
+from harness import Table, duration
 
-import parzen
+CLEARLY_SLOWER = 1.3
+
+
+def compiled(folder):
+    program, flags = folder / "embedded", os.environ.get("CXXFLAGS", "-O2 -fopenmp").split()
+    source = Path(__file__).with_suffix(".cpp")
+    include = f"-I{source.parents[1] / 'cpp' / 'include'}"
+    subprocess.run([os.environ.get("CXX", "c++"), "-std=c++20", *flags, include, source, "-o", program], check=True)
+    return program
+
+
+def timings(program, folder, setting, pattern):
+    """Yields each case that C++ has too, with its seconds from there and from Python."""
+    for name in ("data", "points", "weights", "outputs", "flags"):
+        getattr(setting, name).tofile(folder / name)
+    cases = [case for family in FAMILIES for case in family(setting) if pattern.search(case.name)]
+    widths = {kernel: width_of(kernel, setting) for kernel in KERNELS}
+    jobs = "".join(f"{widths.get(case.variant, setting.h)} {case.name}\n" for case in cases)
+    replies = subprocess.check_output([program, folder, str(setting.data.shape[1])], input=jobs, text=True)
+    for case, seconds in zip(cases, map(float, replies.split()), strict=True):
+        if seconds:
+            yield case, seconds, steady_time(case.ours)
+
+
+def survey(program, folder, options):
+    slower = []
+    for n in options.n:
+        cells = {}
+        for d in options.d:
+            for case, embedded, python in timings(program, folder, Setting.of(n, d), options.k):
+                cells.setdefault(case.call, {}).setdefault(d, []).append(embedded / python)
+                row = n, d, case.name, duration(embedded), duration(python)
+                slower += [row] * (embedded > CLEARLY_SLOWER * python)
+                if options.v:
+                    print(*row, flush=True)
+        table = Table(f"n = {n}: C++ time over Python's, at worst", "call", *(f"d = {d}" for d in options.d))
+        for call, ratios in cells.items():
+            table.row(call, *(f"{max(ratios[d]):.2f}" if d in ratios else "" for d in options.d))
+    table = Table("Clearly slower from C++", "n", "d", "call", "C++", "Python")
+    for row in slower:
+        table.row(*row)
+
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        program, file = Path(folder, "embedded"), Path(folder, "rows")
-        flags = ["-std=c++20", "-fopenmp", f"-I{parzen.get_include()}", *(sys.argv[1:] or ["-O3"])]
-        subprocess.run(["c++", *flags, Path(__file__).with_suffix(".cpp"), "-o", program], check=True)
-        table = Table("C++ time over Python's", "n", "d", "loo_logpdf", "biweight pdf", "auto", "Histogram")
-        for n, d in [(100, 2), (10**4, 6), (10**4, 50), (10**6, 1), (10**6, 2), (10**6, 3)]:
-            data, h = clustered(n, d), n ** (-1 / (d + 4))
-            data.tofile(file)
-            embedded = map(float, subprocess.check_output([program, file, str(d), repr(h)]).split())
-            jobs = [
-                lambda: parzen.KDE(data, h).loo_logpdf(),
-                lambda: parzen.KDE(data, h, kernel="biweight").pdf(data[:1000]),
-                lambda: parzen.KDE(data),
-                lambda: parzen.Histogram(data, 10),
-            ]
-            table.row(
-                n, d, *(f"{time / best_time(job, 0.15, 0)[0]:.2f}" for time, job in zip(embedded, jobs, strict=True))
-            )
+    options = parse_options(__doc__)
+    with tempfile.TemporaryDirectory() as name:
+        survey(compiled(Path(name)), Path(name), options)
