@@ -102,6 +102,7 @@ def variants():
         binning(table, f"{label}, float32", rows.astype(np.float32), 100)
         binning(table, f"{label}, all in one bin", np.full_like(rows, 0.1), 100)
         binning(table, f"{label}, all on edges", np.round(rows / 0.06) * 0.06, 100)
+        binning(table, f"{label}, int64 on edges", np.round(rows * 16).astype(np.int64), 100, (-50, 50))
         binning(table, f"{label}, range from the data", rows, 100, span=None)
 
 
@@ -147,6 +148,7 @@ def gaussian(table, rows):
     ours, theirs = parzen.Gaussian(rows), fit()
     assert np.allclose(ours.logpdf(rows[:100]), theirs.logpdf(rows[:100]), rtol=1e-9)
     versus(table, "Gaussian fit", rows, lambda: parzen.Gaussian(rows), "NumPy and SciPy", fit)
+    versus(table, "Gaussian fit", rows, lambda: parzen.Gaussian(rows), "NumPy", lambda: (rows.mean(0), np.cov(rows.T)))
     versus(table, "Gaussian logpdf", rows, lambda: ours.logpdf(rows), "SciPy", lambda: theirs.logpdf(rows))
 
 
@@ -157,6 +159,16 @@ def bernoulli(table, rows):
 
     assert np.allclose(parzen.Bernoulli(rows).logpdf(rows), numpy())
     versus(table, "Bernoulli fit and logpdf", rows, lambda: parzen.Bernoulli(rows).logpdf(rows), "NumPy", numpy)
+    for typed in rows, rows.astype(bool):
+        assert np.array_equal(parzen.Bernoulli(typed).p, typed.mean(0))
+        versus(
+            table,
+            f"Bernoulli fit, {typed.dtype}",
+            rows,
+            lambda: parzen.Bernoulli(typed),
+            "NumPy",
+            lambda: typed.mean(0),
+        )
 
 
 def parametric():

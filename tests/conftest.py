@@ -15,6 +15,12 @@ def rng():
     return np.random.default_rng(0)
 
 
+@pytest.fixture
+def rows(rng):
+    """A small table of two correlated columns."""
+    return rng.normal(size=(600, 2)) @ [[1, 0.5], [0, 2]]
+
+
 @pytest.fixture(scope="session")
 def table():
     """Loads one of the data sets in tests/data as an (n, d) array."""

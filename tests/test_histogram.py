@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from parzen import Histogram
-from parzen._histogram import check_counted, chunk_extents, chunk_histogram, edges_from_extents
+from parzen._histogram import check_counted, chunk_extents, chunk_histogram
 
 LARGEST = np.finfo(float).max
 
@@ -51,6 +51,37 @@ class TestCounts:
         rows = np.full((len(values), 256), (edges[3] + edges[4]) / 2, dtype)
         rows[np.arange(len(values)), np.arange(len(values)) % 256] = values
         assert_array_equal(Histogram(rows.ravel(), 49, range=span).counts, numpy_counts(rows.ravel(), [edges]))
+
+    @pytest.mark.parametrize("dtype", ["f8", "f4", "i8", "i4"])
+    @pytest.mark.parametrize("d", [1, 2, 3])
+    @pytest.mark.parametrize("span", [(-10, 10), (-3, 3), (0, 7), (1e-13, 20 + 1e-13), (-1e-13, 40), (1e6, 1e6 + 2)])
+    def test_every_value_on_or_beside_an_edge(self, rng, span, d, dtype):
+        edges = [np.linspace(*np.add(span, k), 21 - 10 * (k % 2)) for k in range(d)]
+        pools = [np.r_[around(own), around(own.astype("f4")), own + 1, own - 1, -2e9, own[0] - 2**20] for own in edges]
+        rows = np.stack([rng.choice(pool, 3000) for pool in pools], 1).astype(dtype)
+        weights = rng.integers(1, 9, 3000)
+        for layout in rows, np.asfortranarray(rows), np.c_[rows, rows][:, :d]:
+            assert_array_equal(Histogram(layout, edges).counts, numpy_counts(rows, edges))
+            assert_array_equal(Histogram(layout, edges, weights=weights).counts, numpy_counts(rows, edges, weights))
+
+    @pytest.mark.parametrize("d", [1, 2, 3])
+    @pytest.mark.parametrize("far", [2**51 - 1, 2**51, -(2**51), -(2**51) - 1, 2**62, -(2**63), 0x3CC0 << 48])
+    def test_one_far_integer_among_near_ones(self, rng, far, d):
+        rows = rng.integers(0, 9, (1500, d))
+        rows[700, -1] = far
+        for span in (0, 8), (-(2.0**63), 2.0**63):
+            h = Histogram(rows, 8, range=span)
+            assert_array_equal(h.counts, numpy_counts(rows, h.edges))
+        rows[700, -1] = 2**53 + 1
+        with pytest.raises(ValueError, match=r"beyond 2\^53"):
+            Histogram(rows, 8, range=(0, 8))
+
+    @pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
+    def test_non_finite_data_among_values_on_edges(self, bad):
+        frame = pd.DataFrame({"a": np.arange(2000.0) % 9, "b": 1.0})
+        frame.loc[1000, "b"] = bad
+        with pytest.raises(ValueError, match="finite, but column 'b'"):
+            Histogram(frame, 8, range=(0, 8))
 
     @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=2, max_size=40, unique=True))
     def test_any_edges(self, values):
@@ -265,7 +296,7 @@ class TestChunks:
         rows[5:9], weights[5:9] = 100, 0
         parts = list(zip(np.split(rows, [0, 5, 9, 10, 900]), np.split(weights, [0, 5, 9, 10, 900]), strict=True))
         extents = np.array([chunk_extents(*part) for part in parts])
-        edges = edges_from_extents(np.array([extents[:, 0].min(0), extents[:, 1].max(0)]), None, 10)
+        edges = Histogram(np.array([extents[:, 0].min(0), extents[:, 1].max(0)]), 10).edges
         total = check_counted(sum(chunk_histogram(x, edges, weights=w, shifts=shifts) for x, w in parts))
         whole = Histogram(rows, 10, weights=weights, shifts=shifts)
         assert_array_equal(total.edges, whole.edges)

@@ -49,6 +49,19 @@ class TestGaussian:
         rows = correlated(rng, 1000, 3).round()
         assert_allclose(Gaussian((rows + offset).astype(dtype)).covariance, np.cov(rows.T, bias=True), rtol=1e-12)
 
+    @pytest.mark.parametrize("kind", ["full", "diagonal"])
+    def test_heavy_rows_far_from_the_others(self, rng, kind):
+        rows, weights = correlated(rng, 5000, 2), np.full(5000, 1e-40)
+        rows[1001:1004] += 1e9
+        weights[1001:1004] = 1
+        right = (rows[1001:1004] - 1e9).var(0)
+        assert_allclose(np.diag(Gaussian(rows, kind, weights=weights).covariance), right, rtol=1e-12)
+
+    def test_leaves_the_data_writeable(self, rng):
+        rows = correlated(rng, 50, 2)
+        Gaussian(rows)
+        assert rows.flags.writeable
+
     def test_extreme_points(self, rng):
         normal = Gaussian(correlated(rng, 50, 2))
         points = [[np.inf, np.inf], [0, -np.inf], [1e308, 1e308], [np.nan, np.inf], [0, np.nan]]
@@ -117,6 +130,25 @@ class TestBernoulli:
         assert_allclose(coins.pdf(outcomes), np.where(outcomes, p, 1 - p).prod(1), atol=1e-13)
         assert_allclose(coins.sample(50_000, rng).mean(0), p, atol=0.01)
         assert_array_equal(coins.marginal([3, 1]).p, coins.p[[3, 1]])
+
+    @pytest.mark.parametrize("dtype", [*"?bBhiIlLefd", ">i2", "O"])
+    @pytest.mark.parametrize(("n", "d"), [(1, 1), (70_001, 1), (700, 3), (9000, 50)])
+    def test_types_and_layouts(self, rng, dtype, n, d):
+        rows = (rng.random((n if dtype != "O" else 5, d)) < np.linspace(1, 0, d)).astype(dtype)
+        for view in rows, np.asfortranarray(rows), rows[::-2], rows[:, ::2]:
+            assert_array_equal(Bernoulli(view).p, view.astype(float).mean(0))
+
+    @pytest.mark.parametrize(
+        ("dtype", "bad"), [("i1", -1), ("u2", 256), ("i8", 2**32 + 1), ("f4", 0.5), ("f8", np.nan)]
+    )
+    @pytest.mark.parametrize("row", [0, 1234, 1999])
+    def test_one_other_value_is_found(self, dtype, bad, row):
+        rows = -np.zeros((2000, 3), dtype)
+        assert_array_equal(Bernoulli(rows).p, 0)
+        rows[row, 1] = bad
+        for view in rows, np.asfortranarray(rows):
+            with pytest.raises(ValueError, match=f"must be {'finite' if np.isnan(bad) else '0 or 1'}, but column 1"):
+                Bernoulli(view)
 
     def test_rare_outcome(self):
         assert_allclose(Bernoulli([0, 1], weights=[1e-30, 1]).logpdf([0, 1]), [np.log(1e-30), -1e-30])

@@ -2,45 +2,13 @@
 #include <parzen/histogram.hpp>
 
 #include "common.hpp"
+#include "tables.hpp"
 #include "variates.hpp"
 
 namespace parzen::bindings {
 namespace {
 
 using BinArray = py::array_t<std::uint32_t, py::array::c_style>;
-
-Column column_of(const py::array& array, py::ssize_t axis = 0) {
-  const char kind = array.dtype().kind();
-  return {static_cast<const char*>(array.data()) + (axis > 0 ? axis * array.strides(1) : 0),
-          static_cast<std::size_t>(array.shape(0)), array.strides(0),
-          kind == 'f'   ? Column::Kind::floating
-          : kind == 'i' ? Column::Kind::signed_integer
-                        : Column::Kind::unsigned_integer,
-          static_cast<std::size_t>(array.itemsize())};
-}
-
-/// The array itself: a converted copy would not outlive the view of it.
-py::array in_place(py::handle values) {
-  if (!py::isinstance<py::array>(values)) throw py::type_error("expected a NumPy array");
-  return py::reinterpret_borrow<py::array>(values);
-}
-
-Column optional_column(py::handle values) { return values.is_none() ? Column() : column_of(in_place(values)); }
-
-/// `table` is an (n,) or (n, d) array, or a list of (n,) arrays.
-Columns columns_of(py::handle table) {
-  std::vector<Column> columns;
-  if (py::isinstance<py::list>(table)) {
-    for (const py::handle column : table) columns.push_back(column_of(in_place(column)));
-  } else {
-    const py::array array = in_place(table);
-    const py::ssize_t dims = array.ndim() == 2 ? array.shape(1) : 1;
-    check_size(0, static_cast<std::size_t>(dims));
-    columns.reserve(static_cast<std::size_t>(dims));
-    for (py::ssize_t axis = 0; axis < dims; ++axis) columns.push_back(column_of(array, axis));
-  }
-  return Columns(std::move(columns));
-}
 
 /// `entry` is (choice, low, high), and the choice a count, a rule's name, (width, origin) or an array of edges.
 Bins bins_of(py::handle entry) {
@@ -62,6 +30,13 @@ Bins bins_of(py::handle entry) {
   const auto edges = choice.cast<Array>();
   detail::binning::check_bin_total(static_cast<double>(edges.size()) - 1);
   return {BinEdges(edges.data(), edges.data() + edges.size()), low, high};
+}
+
+std::vector<Bins> all_bins(const py::list& entries) {
+  std::vector<Bins> bins;
+  bins.reserve(entries.size());
+  for (const py::handle entry : entries) bins.push_back(bins_of(entry));
+  return bins;
 }
 
 /// Straight through NumPy's C interface: at a thousand rows, pybind11's array constructor takes as long as the
@@ -125,19 +100,55 @@ auto per_point(void (Histogram::*fill)(const Columns&, std::span<double>) const)
 Histogram count_rows(py::handle table, const py::list& entries, py::handle weights, py::handle repeats,
                      std::size_t shifts, bool allow_empty) {
   const Columns data = columns_of(table);
-  std::vector<Bins> bins;
-  bins.reserve(entries.size());
-  for (const py::handle entry : entries) bins.push_back(bins_of(entry));
+  const std::vector<Bins> bins = all_bins(entries);
   const HistogramOptions options{optional_column(weights), optional_column(repeats), shifts, allow_empty};
   return without_gil([&] { return Histogram(data, bins, options); });
+}
+
+/// A plain NumPy array of native floats with one or two axes, and not empty.
+bool is_plain_table(py::handle values) {
+  if (Py_TYPE(values.ptr()) != py::detail::npy_api::get().PyArray_Type_) return false;
+  const auto array = py::reinterpret_borrow<py::array>(values);
+  const py::dtype type = array.dtype();
+  return (type.char_() == 'd' || type.char_() == 'f') && type.byteorder() == '=' && array.size() > 0 &&
+         (array.ndim() == 1 || array.ndim() == 2);
+}
+
+/// A float, or an int so small that it surely is one.
+std::optional<double> plain_number(PyObject* value) {
+  if (PyFloat_CheckExact(value)) return PyFloat_AS_DOUBLE(value);
+  int overflow = 1;
+  const long whole = PyLong_CheckExact(value) ? PyLong_AsLongAndOverflow(value, &overflow) : 0;
+  return overflow == 0 && -(1L << 30) < whole && whole < 1L << 30 ? std::optional<double>(whole) : std::nullopt;
+}
+
+/// The commonest call, with arguments that need no conversion; else None. On a few hundred rows, converting them in
+/// Python and releasing the GIL would take as long as the counting.
+py::object count_plain_rows(py::handle table, py::handle count, py::handle span, py::handle weights) {
+  const double number = PyLong_CheckExact(count.ptr()) ? plain_number(count.ptr()).value_or(0) : 0;
+  if (number < 1 || !is_plain_table(table)) return py::none();
+  Bins bins{BinCount{static_cast<std::size_t>(number)}};
+  if (!span.is_none()) {
+    if (!PyTuple_CheckExact(span.ptr()) || PyTuple_GET_SIZE(span.ptr()) != 2) return py::none();
+    bins.low = plain_number(PyTuple_GET_ITEM(span.ptr(), 0));
+    bins.high = plain_number(PyTuple_GET_ITEM(span.ptr(), 1));
+    if (!bins.low || !bins.high) return py::none();
+  }
+  const Columns data = columns_of(table);
+  if (!weights.is_none()) {
+    if (!is_plain_table(weights) || in_place(weights).ndim() != 1 || py::len(weights) != data.size()) return py::none();
+  }
+  const HistogramOptions options{.weights = optional_column(weights)};
+  const auto build = [&] { return Histogram(data, bins, options); };
+  const bool is_brief = data.dims() == 1 && data.size() <= 4096 && number <= 4096;
+  return py::cast(is_brief ? build() : without_gil(build));
 }
 
 std::vector<BinEdges> grown_edges(py::handle table, const py::list& entries, py::handle weights, py::handle repeats,
                                   std::size_t shifts, const std::vector<std::pair<double, double>>& whole,
                                   double growth) {
   const Columns data = columns_of(table);
-  std::vector<Bins> bins;
-  for (const py::handle entry : entries) bins.push_back(bins_of(entry));
+  const std::vector<Bins> bins = all_bins(entries);
   const detail::binning::BinRows part(data, optional_column(weights), optional_column(repeats));
   return without_gil([&] { return detail::binning::grown_edges(part, bins, shifts, whole, growth); });
 }
@@ -178,6 +189,7 @@ void bind_histogram(py::module_& module) {
         return py::make_tuple(cells[0], cells[1], state.outside, state.total, state.effective_size);
       });
   module.def("count_rows", &count_rows);
+  module.def("count_plain_rows", &count_plain_rows);
   module.def("grown_edges", &grown_edges);
   module.def("restore_histogram", &restore);
   module.def("extents", [](py::handle table, py::handle weights, py::handle repeats) {

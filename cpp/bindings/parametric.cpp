@@ -2,24 +2,13 @@
 #include <parzen/gaussian.hpp>
 
 #include "common.hpp"
+#include "tables.hpp"
 #include "variates.hpp"
 
 namespace parzen::bindings {
 namespace {
 
 std::vector<double> to_vector(const Array& values) { return {values.data(), values.data() + values.size()}; }
-
-/// Fits a density, and lets an error call the columns by `names`, unless that is None.
-template <class Density, class... Options>
-Density fitted(const Sample& sample, py::handle names, Options... options) {
-  try {
-    return without_gil([&] { return Density(sample, options...); });
-  } catch (const ColumnError& error) {
-    if (names.is_none()) throw;
-    throw py::value_error(
-        error.describe([&](std::size_t axis) -> std::string { return py::repr(names[py::int_(axis)]); }));
-  }
-}
 
 template <class Density>
 auto per_point(void (Density::*fill)(Points, std::span<double>) const) {
@@ -48,8 +37,10 @@ void bind_parametric(py::module_& module) {
       .def(py::init([](const Array& mean, const Array& deviation, const Array& correlation) {
         return without_gil([&] { return Gaussian(to_vector(mean), to_vector(deviation), to_vector(correlation)); });
       }))
-      .def_static("fit", [](const Sample& sample, py::handle names,
-                            int kind) { return fitted<Gaussian>(sample, names, static_cast<Covariance>(kind)); })
+      .def_static("fit",
+                  [](const Sample& sample, int kind) {
+                    return without_gil([&] { return Gaussian(sample, static_cast<Covariance>(kind)); });
+                  })
       .def("mean", [](const Gaussian& self) { return to_array(self.mean()); })
       .def("deviation", [](const Gaussian& self) { return to_array(self.deviation()); })
       .def("correlation", [](const Gaussian& self) { return to_array(self.correlation()); })
@@ -61,7 +52,12 @@ void bind_parametric(py::module_& module) {
 
   bind_density<Bernoulli>(module, "Bernoulli")
       .def(py::init([](const Array& p, const Array& q) { return Bernoulli(to_vector(p), to_vector(q)); }))
-      .def_static("fit", &fitted<Bernoulli>)
+      .def_static("fit", [](const Sample& sample) { return without_gil([&] { return Bernoulli(sample); }); })
+      .def_static("count",
+                  [](py::handle table) {
+                    const Columns data = columns_of(table);
+                    return without_gil([&] { return Bernoulli(data); });
+                  })
       .def("p", [](const Bernoulli& self) { return to_array(self.p()); })
       .def("q", [](const Bernoulli& self) { return to_array(self.q()); });
 }

@@ -159,5 +159,6 @@ void bad_arguments() {
 
 int main() {
   return check::run({every_size_and_layout<double>, every_size_and_layout<float>, every_size_and_layout<std::int16_t>,
-                     extreme_ranges, every_rule_on_extreme_data, threads_shifts_and_sums, bad_arguments});
+                     every_size_and_layout<std::int32_t>, every_size_and_layout<std::int64_t>, extreme_ranges,
+                     every_rule_on_extreme_data, threads_shifts_and_sums, bad_arguments});
 }

@@ -67,6 +67,9 @@ void bernoulli_of_every_size() {
     std::vector<double> probabilities(n);
     coins.pdf(points, probabilities);
     check::near(probabilities.back(), 1 / static_cast<double>(n), 1e-15);
+    const std::vector<unsigned char> bytes(rows.begin(), rows.end());
+    check::that(std::ranges::equal(Bernoulli(Columns(bytes.data(), n, 3)).p(), coins.p()), "bytes count as doubles do");
+    check::that(Bernoulli(Column(bytes.data() + 2, n, 3)).p()[0] == coins.p()[2], "so does a strided column");
     coins.sample([](std::span<double> out) { std::ranges::fill(out, 0.0); }, rows);
     check::that(rows[0] == 0 && rows[1] == 1 && rows[2] == 1, "only a possible outcome is drawn");
   }

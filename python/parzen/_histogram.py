@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._bins import as_bins, as_query, as_row_column, as_table
+from ._bins import as_bins
 from ._fitted import FittedDensity, read_only
-from ._inputs import Array, Names, as_count
+from ._inputs import Array, as_count, with_names
+from ._tables import as_query, as_row_column, as_table
 
 
 class Histogram(FittedDensity):
@@ -73,13 +74,21 @@ class Histogram(FittedDensity):
         repeats: Any = None,
         shifts: int = 1,
     ) -> None:
+        is_unshifted = type(shifts) is int and shifts == 1
+        if is_unshifted and width is origin is repeats is None:
+            fit = _core.count_plain_rows(data, bins, range, weights)
+            if fit is not None:
+                self._fit, self._names = fit, None
+                return
         table, rows, dims, self._names = as_table(data)
-        self._fit = _core.count_rows(
+        self._fit = with_names(
+            self._names,
+            _core.count_rows,
             table,
             as_bins(bins, range, width, origin, dims, self._names),
             weights if weights is None else as_row_column(weights, rows, "weights"),
             repeats if repeats is None else as_row_column(repeats, rows, "repeats"),
-            shifts if type(shifts) is int and shifts == 1 else _as_shifts(shifts),
+            1 if is_unshifted else _as_shifts(shifts),
             False,
         )
 
@@ -215,20 +224,9 @@ def _as_shifts(shifts: Any) -> int:
 
 def chunk_extents(data: Any, weights: Any = None, repeats: Any = None) -> Array:
     """(2, d): the least and greatest values among the rows of a chunk that count; inf and -inf if none does."""
-    table, rows, _, _ = as_table(data, allow_empty=True)
+    table, rows, _, names = as_table(data, allow_empty=True)
     columns = as_row_column(weights, rows, "weights"), as_row_column(repeats, rows, "repeats")
-    return np.array(_core.extents(table, *columns)).T
-
-
-def edges_from_extents(
-    extents: Array, names: Names, bins: Any, *, range: Any = None, width: Any = None, origin: Any = None
-) -> tuple[Array, ...]:
-    """The edges, before any shifts, that Histogram gives data with these (2, d) extents. A rule needs more."""
-    entries = as_bins(bins, range, width, origin, extents.shape[1], names)
-    if any(isinstance(choice, str) for choice, _, _ in entries):
-        raise ValueError("bins is a rule, which needs the data in memory; give a count, a width or edges")
-    counted = extents if np.isfinite(extents).all() else extents[:0]
-    return Histogram._of(_core.count_rows(counted, entries, None, None, 1, True), names).edges
+    return np.array(with_names(names, _core.extents, table, *columns)).T
 
 
 def chunk_histogram(
@@ -238,7 +236,7 @@ def chunk_histogram(
     table, rows, dims, names = as_table(data, allow_empty=True)
     columns = as_row_column(weights, rows, "weights"), as_row_column(repeats, rows, "repeats")
     entries = as_bins(edges, None, None, None, dims, names)
-    return Histogram._of(_core.count_rows(table, entries, *columns, _as_shifts(shifts), True), names)
+    return Histogram._of(with_names(names, _core.count_rows, table, entries, *columns, _as_shifts(shifts), True), names)
 
 
 def check_counted(histogram: Histogram) -> Histogram:

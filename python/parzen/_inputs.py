@@ -2,14 +2,15 @@
 
 import numbers
 import operator
-from collections.abc import Collection, Hashable, Iterable, Mapping
-from typing import Any, NoReturn
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
 
+T = TypeVar("T")
 Array = NDArray[np.float64]
 Names = tuple[Hashable, ...] | None
 
@@ -69,12 +70,27 @@ def is_lazy(values: Any) -> bool:
     return kind is not np.ndarray and kind.__module__.startswith("dask.") and hasattr(kind, "to_delayed")
 
 
+def refuse_lazy() -> NoReturn:
+    raise TypeError("data is lazy and of unknown size; compute or collect it first, or use parzen.dask")
+
+
 def column_names(data: Any) -> Names:
     """The column names of a frame or a named Series, else None."""
     if hasattr(data, "columns"):
         return tuple(getattr(data, "column_names", None) if _is_arrow(data) else data.columns)  # type: ignore[arg-type]
     name = None if hasattr(data, "numblocks") else getattr(data, "name", None)  # a Dask array's name is a hash
     return None if name is None or name == "" or len(getattr(data, "shape", ())) != 1 else (name,)
+
+
+def with_names(names: Names, call: Callable[..., T], *arguments: Any) -> T:
+    """Make a call of the core. An error that particular columns cause gives their names, not their numbers."""
+    try:
+        return call(*arguments)
+    except ValueError as error:
+        pattern = vars(error).pop("_column_pattern", None)
+        if pattern is not None and names is not None:
+            error.args = (pattern.format(*map(repr, names)),)
+        raise
 
 
 def _is_arrow(data: Any) -> bool:
@@ -104,24 +120,29 @@ def check_table_shape(shape: tuple[int, ...], argument: str) -> None:
         raise ValueError(f"{argument} is empty (shape {shape}); it needs at least one row and one column")
 
 
-def _private_copy(array: NDArray[Any]) -> Array:
-    if array.size > 100_000 and array.dtype == np.float64 and array.flags.c_contiguous and array.flags.aligned:
-        return _core.copy_array(array)
+def _doubles(array: NDArray[Any], private: bool) -> Array:
+    if (
+        (array.size > 100_000 or not private)
+        and array.dtype == np.float64
+        and array.flags.c_contiguous
+        and array.flags.aligned
+    ):
+        return _core.copy_array(array) if private else array.view()
     return np.array(array, np.float64, order="C")
 
 
-def as_data(data: Any, argument: str = "data") -> tuple[Array, Names]:
-    """A private, read-only (n, d) copy of `data`, and its column names. The core checks that it is finite."""
+def as_data(data: Any, argument: str = "data", private: bool = True) -> tuple[Array, Names]:
+    """`data` as read-only (n, d) doubles, a copy if `private`, and its column names. The core checks the values."""
     if is_lazy(data):
         data = data.compute()
     names = None if type(data) is np.ndarray else column_names(data)
     if names is not None and hasattr(data, "columns"):
         rows = _stack(frame_columns(data, names, argument))
     else:
-        rows = _private_copy(real_array(data, argument))
+        rows = _doubles(real_array(data, argument), private)
     check_table_shape(rows.shape, argument)
-    rows.flags.writeable = False
-    return rows.reshape(len(rows), -1), names
+    rows.setflags(write=False)
+    return rows if rows.ndim == 2 else rows.reshape(-1, 1), names
 
 
 def as_points(x: Any, dims: int, names: Names, argument: str = "x") -> tuple[Array, bool]:
@@ -191,13 +212,17 @@ def _check_present(names: Iterable[Hashable], present: Collection[Hashable], arg
         raise ValueError(f"{argument} lacks the data's column(s) {missing}; it has {list(present)}")
 
 
+def check_row_shape(array: NDArray[Any], rows: int, argument: str) -> NDArray[Any]:
+    if array.shape != (rows,):
+        raise ValueError(f"{argument} must have shape ({rows},), one value per row of the data, not {array.shape}")
+    return array
+
+
 def as_row_values(values: Any, rows: int, argument: str) -> Array | None:
     """A private copy of one number per row, such as weights. The core checks the values."""
     if values is None:
         return None
-    array = np.array(real_array(values, argument), np.float64)
-    if array.shape != (rows,):
-        raise ValueError(f"{argument} must have shape ({rows},), one value per row of the data, not {array.shape}")
+    array = np.array(check_row_shape(real_array(values, argument), rows, argument), np.float64)
     array.flags.writeable = False
     return array
 

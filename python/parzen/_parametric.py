@@ -2,25 +2,13 @@
 
 from typing import Any
 
-import numpy as np
-
 from . import _core
 from ._fitted import FittedDensity, read_only
-from ._inputs import Array, Names, as_row_values, check_table_shape
+from ._inputs import Array, is_lazy, with_names
 from ._observations import Observations
+from ._tables import as_table
 
 _COVARIANCES = ("full", "diagonal", "spherical")  # in the order of the core's enum
-
-
-def _as_sample(data: Any, weights: Any, repeats: Any) -> tuple[_core.Sample, Names]:
-    """A fit keeps no data, so plain rows of doubles need no copy."""
-    if not (type(data) is np.ndarray and data.dtype == np.float64 and data.flags.c_contiguous and data.flags.aligned):
-        observations = Observations(data, weights, repeats)
-        return observations.core, observations.names
-    check_table_shape(data.shape, "data")
-    size = len(data)
-    masses = as_row_values(weights, size, "weights"), as_row_values(repeats, size, "repeats")
-    return _core.Sample(data.reshape(size, -1), *masses), None
 
 
 def _brief(values: Array) -> str:
@@ -64,8 +52,9 @@ class Gaussian(FittedDensity):
     def __init__(self, data: Any, covariance: str = "full", *, weights: Any = None, repeats: Any = None) -> None:
         if not isinstance(covariance, str) or covariance not in _COVARIANCES:
             raise ValueError(f"covariance must be one of {', '.join(_COVARIANCES)}, not {covariance!r}")
-        sample, self._names = _as_sample(data, weights, repeats)
-        self._fit = _core.Gaussian.fit(sample, self._names, _COVARIANCES.index(covariance))
+        observations = Observations(data, weights, repeats, private=False)
+        self._names = observations.names
+        self._fit = with_names(self._names, _core.Gaussian.fit, observations.core, _COVARIANCES.index(covariance))
 
     @property
     def mean(self) -> Array:
@@ -119,8 +108,13 @@ class Bernoulli(FittedDensity):
     _fit: _core.Bernoulli
 
     def __init__(self, data: Any, *, weights: Any = None, repeats: Any = None) -> None:
-        sample, self._names = _as_sample(data, weights, repeats)
-        self._fit = _core.Bernoulli.fit(sample, self._names)
+        if weights is None and repeats is None and not is_lazy(data):
+            table, _, _, self._names = as_table(data)
+            self._fit = with_names(self._names, _core.Bernoulli.count, table)
+        else:
+            observations = Observations(data, weights, repeats, private=False)
+            self._names = observations.names
+            self._fit = with_names(self._names, _core.Bernoulli.fit, observations.core)
 
     @property
     def p(self) -> Array:

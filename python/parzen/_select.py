@@ -1,13 +1,12 @@
 """Choosing a bandwidth from the data."""
 
-import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
 
 from . import _core
-from ._inputs import Array, Names, as_count, as_generator, as_real, real_array
+from ._inputs import Array, Names, as_count, as_generator, as_real, real_array, with_names
 from ._kernels import KernelLike, as_kernel
 from ._observations import Observations
 from ._pickling import Stored
@@ -17,6 +16,7 @@ from ._progress import as_progress, tracked
 T = TypeVar("T")
 
 _SHAPES = ("isotropic", "diagonal", "full")
+_FROM_MOMENTS = ("scott", "silverman")  # for which a copy of the data would be most of the work
 _MOST_CANDIDATES = 10**6
 
 
@@ -97,14 +97,9 @@ class Selection(Stored):
 
 
 def search(observations: Observations, progress: bool, label: str, call: Callable[..., T], *arguments: Any) -> T:
-    """Run one of the core's searches on the observations. Its errors get the column's name for its number."""
-    try:
-        return tracked(progress, label, call, observations.core, *arguments)
-    except ValueError as error:
-        column = re.search(r"column (\d+) (is|are) (constant|tied)", str(error))
-        if observations.names is None or column is None:
-            raise
-        raise ValueError(str(error).replace(column[1], repr(observations.names[int(column[1])]), 1)) from None
+    """Run one of the core's searches on the observations."""
+    result: T = with_names(observations.names, tracked, progress, label, call, observations.core, *arguments)
+    return result
 
 
 def select(observations: Observations, method: str, options: _core.SelectOptions, progress: bool) -> Selection:
@@ -199,7 +194,7 @@ def select_bandwidth(
     """
     if not isinstance(method, str):
         raise TypeError(f"method must be a name, such as 'auto' or 'loo', not {method!r}")
-    observations = Observations(data, weights, repeats, bounds, periodic)
+    observations = Observations(data, weights, repeats, bounds, periodic, private=method not in _FROM_MOMENTS)
     options = _core.SelectOptions(as_kernel(kernel), observations.domain, True)
     if shape is not None:
         if not isinstance(shape, str) or shape not in _SHAPES:

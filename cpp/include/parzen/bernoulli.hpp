@@ -9,7 +9,9 @@
 #include <vector>
 
 #include "parzen/column_error.hpp"
-#include "parzen/detail/parametric/panels.hpp"
+#include "parzen/columns.hpp"
+#include "parzen/detail/panels.hpp"
+#include "parzen/detail/parametric/outcomes.hpp"
 #include "parzen/sample.hpp"
 #include "parzen/variates.hpp"
 
@@ -18,33 +20,25 @@ namespace parzen {
 /// Column k is 1 with probability p[k] and 0 with probability q[k]. Both are held, as 1 - p can round to zero.
 class Bernoulli {
  public:
-  /// Throws ColumnError unless every value is 0 or 1.
-  explicit Bernoulli(const Sample& sample) : map_(detail::PanelMap::identity(sample.dims())) {
-    const std::size_t d = sample.dims();
-    const auto add = [d](const double* panel, double* /*spare*/, const double* masses, double* sums) {
-      const std::size_t column =
-          detail::dispatch([&](auto isa) { return count_outcomes(isa, panel, d, masses, sums, sums + d); });
-      if (column < d) sums[2 * d + column] = 1;
-    };
-    const std::vector<double> sums = sum_panels(sample, map_, 3 * d, add);
-    for (std::size_t k = 0; k < d; ++k) {
-      if (sums[2 * d + k] > 0) {
-        throw ColumnError("data must be 0 or 1, but ", {k}, " has other values; compare it with a threshold first");
-      }
-      p_.push_back(sums[k] / (sums[k] + sums[d + k]));
-      q_.push_back(sums[d + k] / (sums[k] + sums[d + k]));
+  /// Reads the columns in place. Throws ColumnError unless every value is 0 or 1.
+  explicit Bernoulli(const Columns& data) { count(data); }
+
+  /// The same, with the sample's weights and repeats.
+  explicit Bernoulli(const Sample& sample) {
+    if (sample.masses().empty()) {
+      count(sample.points());
+    } else {
+      weigh(sample);
     }
-    take_logs();
   }
 
-  Bernoulli(std::vector<double> p, std::vector<double> q)
-      : map_(detail::PanelMap::identity(p.size())), p_(std::move(p)), q_(std::move(q)) {
+  Bernoulli(std::vector<double> p, std::vector<double> q) : p_(std::move(p)), q_(std::move(q)) {
     bool valid = !p_.empty() && p_.size() == q_.size();
     for (std::size_t k = 0; valid && k < dims(); ++k) {
       valid = p_[k] >= 0 && q_[k] >= 0 && std::abs(p_[k] + q_[k] - 1) <= 4 * detail::epsilon;
     }
     if (!valid) throw std::invalid_argument("p and q need one probability per column each, which add up to 1");
-    take_logs();
+    prepare();
   }
 
   std::size_t dims() const { return p_.size(); }
@@ -76,7 +70,35 @@ class Bernoulli {
   }
 
  private:
-  void take_logs() {
+  void count(const Columns& data) {
+    if (data.size() == 0) throw std::invalid_argument("data is empty; it needs at least one row");
+    check_size(data.size(), data.dims());
+    for (const double ones : detail::count_ones(data)) add_column(ones, static_cast<double>(data.size()) - ones);
+    prepare();
+  }
+
+  void weigh(const Sample& sample) {
+    const std::size_t d = sample.dims();
+    const auto add = [d](const double* panel, double* /*spare*/, const double* masses, double* sums) {
+      const std::size_t column =
+          detail::dispatch([&](auto isa) { return weigh_outcomes(isa, panel, d, masses, sums, sums + d); });
+      if (column < d) sums[2 * d + column] = 1;
+    };
+    const std::vector<double> sums = sum_panels(sample, detail::PanelMap::identity(d), 3 * d, add);
+    for (std::size_t k = 0; k < d; ++k) {
+      if (sums[2 * d + k] > 0) detail::refuse_outcomes(k);
+      add_column(sums[k], sums[d + k]);
+    }
+    prepare();
+  }
+
+  void add_column(double ones, double zeros) {
+    p_.push_back(ones / (ones + zeros));
+    q_.push_back(zeros / (ones + zeros));
+  }
+
+  void prepare() {
+    map_ = detail::PanelMap::identity(dims());
     const auto log_of = [](double share, double rest) { return rest < 0.5 ? std::log1p(-rest) : std::log(share); };
     for (std::size_t k = 0; k < dims(); ++k) {
       log_p_.push_back(log_of(p_[k], q_[k]));

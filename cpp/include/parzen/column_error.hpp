@@ -39,4 +39,13 @@ class ColumnError : public std::invalid_argument {
   std::string after_;
 };
 
+/// A column has no spread to take a bandwidth from.
+class ConstantColumn : public ColumnError {
+ public:
+  explicit ConstantColumn(std::size_t column,
+                          const char* consequence = "no bandwidth can be chosen for it; drop it or give a bandwidth")
+      : ColumnError("data ", {column}, std::string(" is constant, so ") + consequence) {}
+  std::size_t column() const { return columns().front(); }
+};
+
 }  // namespace parzen

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "parzen/column_error.hpp"
 #include "parzen/detail/text.hpp"
 #include "parzen/sample.hpp"
 
@@ -116,10 +117,11 @@ class Domain {
   [[noreturn]] void refuse_outside(const Sample& sample, std::size_t axis) const {
     std::size_t row = 0;
     while (extents_[axis].contains(sample.points()[row][axis])) ++row;
-    throw std::invalid_argument("data has " + detail::text(sample.points()[row][axis]) + " at row " +
-                                std::to_string(sample.input_row(row)) +
-                                (sample.dims() > 1 ? ", column " + std::to_string(axis) : "") +
-                                ", outside the bounds " + text(extents_[axis]) + "; widen them or drop such rows");
+    const std::string place = "data has " + detail::text(sample.points()[row][axis]) + " at row " +
+                              std::to_string(sample.input_row(row)) + ", ";
+    const std::string cause = "outside the bounds " + text(extents_[axis]) + "; widen them or drop such rows";
+    if (sample.dims() == 1) throw std::invalid_argument(place + cause);
+    throw ColumnError(place, {axis}, ", " + cause);
   }
 
   Sample wrapped(const Sample& sample) const {

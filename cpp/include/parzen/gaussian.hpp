@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numbers>
+#include <numeric>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -12,7 +14,7 @@
 
 #include "parzen/column_error.hpp"
 #include "parzen/detail/cholesky.hpp"
-#include "parzen/detail/parametric/panels.hpp"
+#include "parzen/detail/panels.hpp"
 #include "parzen/detail/statistics.hpp"
 #include "parzen/sample.hpp"
 #include "parzen/variates.hpp"
@@ -31,12 +33,13 @@ class Gaussian {
     const std::size_t d = sample.dims();
     const bool is_full = covariance == Covariance::full && d > 1;
     if (is_full) check_full_size(d);
-    detail::Moments moments = detail::moments(sample);
+    detail::Moments moments = detail::moments(sample, is_full && sample.size() > d);
     mean_ = std::move(moments.mean);
     deviation_ = std::move(moments.deviation);
+    correlation_ = std::move(moments.correlation);
     if (covariance == Covariance::spherical) pool_deviations();
     check_spread();
-    if (is_full) correlate(sample);
+    if (is_full && sample.size() <= d) refuse_few_rows(sample.size());  // rounding can hide this from the factorisation
     prepare(least_unexplained_share);
   }
 
@@ -142,38 +145,11 @@ class Gaussian {
     throw ColumnError("the covariance is singular: the data are constant in ", constant, "; drop what is constant");
   }
 
-  // The mean is rounded, so the products are corrected by the residual means.
-  void correlate(const Sample& sample) {
-    const std::size_t d = dims();
-    if (sample.size() <= d) {  // rounding can hide this from the factorisation
-      std::vector<std::size_t> all(d);
-      for (std::size_t k = 0; k < d; ++k) all[k] = k;
-      throw ColumnError("the covariance is singular: " + std::to_string(sample.size()) + " rows are too few for ", all,
-                        "; add rows, drop columns or use a diagonal covariance");
-    }
-    const auto add = [d](const double* panel, double* weighted, const double* masses, double* sums) {
-      detail::dispatch([&](auto isa) {
-        weigh_panel(isa, panel, d, masses, weighted, sums + d * d);
-        for (std::size_t first = 0; first < d; first += detail::panel_group) {
-          add_products(isa, weighted, panel, d, first, sums);
-          if (first >= 512) detail::checkpoint();
-        }
-      });
-    };
-    std::vector<double> sums = sum_panels(sample, detail::PanelMap::standardising(mean_, deviation_), d * d + d, add);
-    const auto product = [&](std::size_t i, std::size_t j) {
-      return sums[i * d + j] - sums[d * d + i] * sums[d * d + j] / sample.total_mass();
-    };
-    std::vector<double> norms(d);
-    for (std::size_t i = 0; i < d; ++i) norms[i] = std::sqrt(product(i, i));
-    for (std::size_t i = 0; i < d; ++i) {
-      for (std::size_t j = 0; j <= i; ++j) {
-        sums[j * d + i] = sums[i * d + j] = i == j ? 1 : product(i, j) / norms[i] / norms[j];
-      }
-      if (i >= 512) detail::checkpoint();
-    }
-    sums.resize(d * d);
-    correlation_ = std::move(sums);
+  [[noreturn]] void refuse_few_rows(std::size_t rows) const {
+    std::vector<std::size_t> all(dims());
+    std::iota(all.begin(), all.end(), 0);
+    throw ColumnError("the covariance is singular: " + std::to_string(rows) + " rows are too few for ", all,
+                      "; add rows, drop columns or use a diagonal covariance");
   }
 
   void prepare(double least_share) {

@@ -282,7 +282,7 @@ class Histogram {
     if (list.bins.size() != list.counts.size() * dims()) throw std::invalid_argument("the counts do not fit the edges");
     detail::binning::BinCounts counts(*grid_, list.counts.size());
     std::vector<std::uint32_t> key(dims());
-    detail::binning::Pacer pacer;
+    detail::Pacer pacer;
     for (std::size_t row = 0; row < list.counts.size(); ++row, pacer.step(4 * dims())) {
       const std::uint32_t* bins = &list.bins[row * dims()];
       for (std::size_t axis = 0; axis < dims(); ++axis) {

@@ -11,11 +11,11 @@ import dask.array as da
 import numpy as np
 
 from .. import _core
-from .._inputs import Names, as_data, as_row_values, check_table_shape, column_names, is_lazy, real_array
+from .._inputs import Names, as_data, as_row_values, check_table_shape, column_names, is_lazy, real_array, with_names
 from .._observations import Observations
 from ._graph import Blocks, Graph, Key, Merge
 
-_ROW = re.compile(r"\brow (\d+)( of one chunk)?")
+_ROW = re.compile(r"(?:(?<=\bat )|(?<=\bbut ))row (\d+)( of one chunk)?")
 
 
 class Chunk(NamedTuple):
@@ -33,9 +33,9 @@ class Chunk(NamedTuple):
         given = [values != 0 for values in (weights, repeats) if values is not None]
         if not given or np.logical_and.reduce(given).any():
             return Observations(self.data, weights, repeats, bounds, periodic)
-        rows, _ = as_data(self.data)  # one more row, which counts, lets the core check the others
+        rows, names = as_data(self.data)  # one more row, which counts, lets the core check the others
         padded = [None if values is None else np.append(values, 1.0) for values in (weights, repeats)]
-        _core.Sample(np.concatenate([rows, rows[:1]]), *padded)
+        with_names(names, _core.Sample, np.concatenate([rows, rows[:1]]), *padded)
         return None
 
 

@@ -3,63 +3,143 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
+#include <span>
 #include <utility>
 #include <vector>
 
-#include "parzen/detail/parallel.hpp"
+#include "parzen/detail/pacer.hpp"
+#include "parzen/detail/panels.hpp"
 #include "parzen/sample.hpp"
 
 namespace parzen::detail {
 
-/// The mass-weighted mean of term(x, axis) on each axis. The order of addition is fixed.
-template <class Term>
-std::vector<double> axis_means(const Sample& sample, const Term& term) {
-  const std::size_t d = sample.dims();
-  const std::size_t chunk = std::max<std::size_t>(64, 8192 / d);
-  const Points points = sample.points();
-  const double* masses = sample.masses().data();
-  std::vector<double> parts(ceil_div(sample.size(), chunk) * d);
-  parallel_ranges(sample.size(), chunk, static_cast<double>(d), [&](std::size_t begin, std::size_t end) {
-    for (std::size_t axis = 0; axis < d; ++axis) {
-      double sum = 0;
-      for (std::size_t i = begin; i < end; ++i)
-        sum += (masses != nullptr ? masses[i] : 1) * term(points[i][axis], axis);
-      parts[begin / chunk * d + axis] = sum;
-    }
-  });
-  for (std::size_t at = d; at < parts.size(); ++at) parts[at % d] += parts[at];
-  parts.resize(d);
-  for (double& part : parts) part /= sample.total_mass();
-  return parts;
+/// `count` distinct row numbers, ascending and spread evenly with a fixed jitter, so that no period in the data
+/// can line up with them.
+inline std::vector<RowIndex> spread_rows(std::size_t rows, std::size_t count) {
+  count = std::min(count, rows);
+  std::vector<RowIndex> picked(count);
+  std::uint64_t state = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::size_t begin = i * rows / count;
+    state = state * 6364136223846793005U + 1442695040888963407U;
+    picked[i] = static_cast<RowIndex>(begin + ((state >> 32) * ((i + 1) * rows / count - begin) >> 32));
+  }
+  return picked;
 }
 
 struct Moments {
   std::vector<double> mean;
-  std::vector<double> deviation;  ///< The root mean square about the mean, without the n - 1 correction.
+  std::vector<double> deviation;    ///< The root mean square about the mean, without the n - 1 correction.
+  std::vector<double> correlation;  ///< d x d if asked for, and meaningless where a deviation is zero.
 };
 
-/// Right at any offset and scale: the sums run over offsets from an estimate of the mean, in units of the range.
-inline Moments moments(const Sample& sample) {
+/// The mass-weighted means of the mapped columns: d of their own, then d of their squares or, if `crossed`, the lower
+/// triangle of a d x d matrix of their products.
+inline std::vector<double> mean_powers(const Sample& sample, const PanelMap& map, bool crossed) {
   const std::size_t d = sample.dims();
-  std::vector<double> centre(d);
+  const auto add = [d, crossed](const double* panel, double* weighted, const double* masses, double* sums) {
+    dispatch([&](auto isa) {
+      if (!crossed) return add_powers(isa, panel, d, masses, sums, sums + d);
+      weigh_panel(isa, panel, d, masses, weighted, sums);
+      for (std::size_t first = 0; first < d; first += panel_group) {
+        add_products(isa, weighted, panel, d, first, sums + d);
+        if (first >= 512) checkpoint();
+      }
+    });
+  };
+  std::vector<double> means = sum_panels(sample, map, d + (crossed ? d * d : d), add);
+  for (double& mean : means) mean /= sample.total_mass();
+  return means;
+}
+
+/// Right at any offset and scale: the sums run over offsets from a guess at the mean, in units of the range. One pass
+/// does unless the guess is off by more than a deviation, which would cost digits.
+inline Moments moments(const Sample& sample, bool with_correlation = false) {
+  const std::size_t d = sample.dims();
+  const std::vector<RowIndex> few = spread_rows(sample.size(), 32);
+  double few_mass = 0;
+  for (const RowIndex row : few) few_mass += sample.mass(row);
+  Moments result{std::vector<double>(d), std::vector<double>(d), {}};
+  for (const RowIndex row : few) {
+    const double share = sample.mass(row) / few_mass;
+    for (std::size_t k = 0; k < d; ++k) result.mean[k] += share * sample.points()[row][k];
+  }
   std::vector<double> unit(d);
   for (std::size_t k = 0; k < d; ++k) {
+    result.mean[k] = std::clamp(result.mean[k], sample.low()[k], sample.high()[k]);
     const double half_range = sample.high()[k] / 2 - sample.low()[k] / 2;
-    unit[k] = std::ldexp(1.0, -std::clamp(std::ilogb(half_range), -1000, 1000));
-    centre[k] = sample.points()[0][k] * (half_range > 0 ? unit[k] : unit[k] = 1);
+    unit[k] = half_range > 0 ? std::ldexp(1.0, std::clamp(std::ilogb(half_range), -1000, 1000)) : 1;
   }
-  const auto offset = [&](double x, std::size_t k) { return x * unit[k] - centre[k]; };
-  std::vector<double> shift = axis_means(sample, offset);
-  const std::vector<double> variance = axis_means(sample, [&](double x, std::size_t k) {
-    const double residual = offset(x, k) - shift[k];
-    return residual * residual;
-  });
-  Moments result{std::vector<double>(d), std::vector<double>(d)};
-  for (std::size_t k = 0; k < d; ++k) {
-    result.mean[k] = (centre[k] + shift[k]) / unit[k];
-    result.deviation[k] = std::sqrt(variance[k]) / unit[k];
+  std::vector<double> means;
+  const auto covariance = [&](std::size_t i, std::size_t j) {
+    return means[d + (with_correlation ? i * d : 0) + j] - means[i] * means[j];
+  };
+  std::vector<double> norms(d);
+  bool is_centred = false;
+  for (int pass = 0; pass < 4 && !is_centred; ++pass) {
+    means = mean_powers(sample, PanelMap::standardising(result.mean, unit), with_correlation);
+    is_centred = true;
+    for (std::size_t k = 0; k < d; ++k) {
+      norms[k] = std::sqrt(std::max(covariance(k, k), 0.0));
+      is_centred = is_centred && std::abs(means[k]) <= 1.001 * norms[k];
+      const double mean = (result.mean[k] / unit[k] + means[k]) * unit[k];
+      result.mean[k] = std::clamp(mean, sample.low()[k], sample.high()[k]);
+      result.deviation[k] = norms[k] * unit[k];
+    }
+  }
+  result.correlation.resize(with_correlation ? d * d : 0);
+  for (std::size_t i = 0; with_correlation && i < d; ++i) {
+    for (std::size_t j = 0; j <= i; ++j) {
+      result.correlation[j * d + i] = result.correlation[i * d + j] =
+          i == j ? 1 : covariance(i, j) / norms[i] / norms[j];
+    }
+    if (i >= 512) checkpoint();
   }
   return result;
+}
+
+struct ValueMass {
+  double value;
+  double mass;
+
+  bool operator<(const ValueMass& other) const { return value < other.value; }
+};
+
+/// The first value, in order, at which the running mass exceeds `target`; or the last. Reorders `values`.
+inline double select_by_mass(std::span<ValueMass> values, double target) {
+  Pacer pacer;
+  while (values.size() > 1) {
+    const std::size_t half = values.size() / 2;
+    std::nth_element(values.begin(), values.begin() + static_cast<std::ptrdiff_t>(half), values.end(),
+                     [&](const ValueMass& a, const ValueMass& b) { return pacer.step(), a < b; });
+    double below = 0;
+    for (const ValueMass& item : values.first(half)) below += item.mass;
+    values = below > target ? values.first(half) : values.subspan(half);
+    if (below <= target) target -= below;
+  }
+  return values[0].value;
+}
+
+/// The value below which `share` of the mass lies.
+inline double weighted_quantile(std::vector<ValueMass> values, double share) {
+  double total = 0;
+  for (const ValueMass& item : values) total += item.mass;
+  return select_by_mass(values, share * (1 - 1e-9) * total);
+}
+
+/// The same for one value for each row of a sample.
+inline double weighted_median(const Sample& rows, std::span<const double> values) {
+  std::vector<ValueMass> weighted(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) weighted[i] = {values[i], rows.mass(i)};
+  return weighted_quantile(std::move(weighted), 0.5);
+}
+
+/// The value that would stand at `place` if they were sorted.
+inline double order_statistic(std::vector<double> values, std::size_t place) {
+  const auto wanted = values.begin() + static_cast<std::ptrdiff_t>(place);
+  std::nth_element(values.begin(), wanted, values.end());
+  return *wanted;
 }
 
 /// Quantiles of one column at ascending shares. They interpolate linearly between observations, as NumPy's default
@@ -87,9 +167,9 @@ inline std::vector<double> quantiles(const Sample& sample, std::size_t axis, std
   };
   std::vector<Entry> sorted(n);
   for (std::size_t i = 0; i < n; ++i) sorted[i] = {sample.points()[i][axis], sample.weight(i), sample.mass(i)};
-  std::size_t comparisons = 0;
+  Pacer pacer;
   std::sort(sorted.begin(), sorted.end(), [&](const Entry& a, const Entry& b) {
-    if (++comparisons % 65536 == 0) checkpoint();
+    pacer.step();
     return a.value < b.value || (a.value == b.value && a.weight < b.weight);
   });
   const double first = sorted.front().weight / 2;
@@ -105,20 +185,6 @@ inline std::vector<double> quantiles(const Sample& sample, std::size_t axis, std
     result.push_back(between(sorted[i].value, next.value, 2 * past_last_copy / (sorted[i].weight + next.weight)));
   }
   return result;
-}
-
-/// `count` distinct row numbers, ascending and spread evenly with a fixed jitter, so that no period in the data
-/// can line up with them.
-inline std::vector<RowIndex> spread_rows(std::size_t rows, std::size_t count) {
-  count = std::min(count, rows);
-  std::vector<RowIndex> picked(count);
-  std::uint64_t state = 0;
-  for (std::size_t i = 0; i < count; ++i) {
-    const std::size_t begin = i * rows / count;
-    state = state * 6364136223846793005U + 1442695040888963407U;
-    picked[i] = static_cast<RowIndex>(begin + ((state >> 32) * ((i + 1) * rows / count - begin) >> 32));
-  }
-  return picked;
 }
 
 }  // namespace parzen::detail

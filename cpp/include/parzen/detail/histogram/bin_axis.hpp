@@ -47,7 +47,15 @@ class BinAxis {
 
   bool is_even() const { return even_.count > 0; }
 
-  /// The floating-point column `axis` of a table, for the loop on equal bins.
+  /// Whether the bins are equal, and no whole number lies so little below an edge that its position could reach it.
+  bool suits_integers() const {
+    const auto is_clear = [&](double edge) {
+      return (edge - (std::ceil(edge) - 1)) * even_.scale > 4 * 0x1p-32 * even_.margin;
+    };
+    return is_even() && std::ranges::all_of(edges_, is_clear);
+  }
+
+  /// The column `axis` of a table, for the loop on equal bins.
   EvenColumn even_column(const Column& column, std::size_t axis) const {
     return {even_, column.address(0), bin_block * static_cast<std::size_t>(column.stride()),
             place_in_row(column, axis)};
@@ -58,8 +66,8 @@ class BinAxis {
     Block<double> scratch;
     const double* x = read_block(data[axis], axis, begin, count, scratch);
     const std::size_t padded = round_up(count, bin_step);
-    if (spaced_.count == 0) return search(x, padded, bins);
-    return dispatch([&](auto isa) { return locate_spaced(isa, spaced_, x, padded, bins); });
+    if (even_.step == 0) return search(x, padded, bins);
+    return dispatch([&](auto isa) { return locate_spaced(isa, even_, x, padded, bins); });
   }
 
  private:
@@ -76,6 +84,8 @@ class BinAxis {
     const double margin = std::bit_cast<double>(worst) * 0x1p32 + 4;  // 4 covers the rounding of both evaluations
     if (margin >= 0x1p20) return;
     even_ = {low, scale, fixed_point_shift + std::floor(margin) * 0x1p-32, size(), static_cast<std::uint32_t>(margin)};
+    even_.top = edges_.back();
+    even_.past_top = std::nextafter(edges_.back(), infinity);
   }
 
   // Most equal bins come from numpy.linspace, numpy.arange or progression(), and need no table.
@@ -85,11 +95,11 @@ class BinAxis {
     for (const double step : {(edges_.back() - low) / size(), width(0)}) {
       std::uint64_t misfits = 0;
       for (std::int32_t k = 0; k < static_cast<std::int32_t>(size()); ++k) {
-        const double edge = std::max(k * step, 0.0) + low;  // as locate_spaced has it
+        const double edge = std::max(k * step, 0.0) + low;  // as falls_short has it
         misfits |= std::bit_cast<std::uint64_t>(std::abs(edge - edges_[static_cast<std::size_t>(k)]));
       }
       if (misfits != 0) continue;
-      spaced_ = {low, edges_.back(), even_.scale, step, static_cast<double>(size())};
+      even_.step = step;
       return true;
     }
     return false;
@@ -148,7 +158,6 @@ class BinAxis {
 
   BinEdges edges_;
   EvenBins even_;
-  SpacedBins spaced_;
   SlotMap map_;
   std::vector<std::uint32_t> passed_;  // for each slot, the number of edges in earlier slots
   std::vector<double> limits_;         // the edges, with the top one raised by an ulp, then infinities

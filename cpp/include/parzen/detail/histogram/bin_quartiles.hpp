@@ -9,15 +9,9 @@
 #include <vector>
 
 #include "parzen/detail/histogram/bin_scan.hpp"
+#include "parzen/detail/statistics.hpp"
 
 namespace parzen::detail::binning {
-
-struct ValueMass {
-  double value;
-  double mass;
-
-  bool operator<(const ValueMass& other) const { return value < other.value; }
-};
 
 /// A distinct value of a sample, and how many of the sampled rows have it, repeats included.
 struct SampledValue : ValueMass {
@@ -61,21 +55,6 @@ inline std::vector<SampledValue> sample_window(const BinRows& rows, const Window
   }
   sample.resize(distinct);
   return sample;
-}
-
-/// The first value, in order, at which the running mass exceeds `target`; or the last. Reorders `values`.
-inline double select_by_mass(std::span<ValueMass> values, double target) {
-  Pacer pacer;
-  while (values.size() > 1) {
-    const std::size_t half = values.size() / 2;
-    std::nth_element(values.begin(), values.begin() + static_cast<std::ptrdiff_t>(half), values.end(),
-                     [&](const ValueMass& a, const ValueMass& b) { return pacer.step(), a < b; });
-    double below = 0;
-    for (const ValueMass& item : values.first(half)) below += item.mass;
-    values = below > target ? values.first(half) : values.subspan(half);
-    if (below <= target) target -= below;
-  }
-  return values[0].value;
 }
 
 /// The values in [low, high], and the mass below them. Values tied with either end take no space.

@@ -2,91 +2,15 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <cstdint>
-#include <cstring>
 #include <stdexcept>
 #include <string>
-#include <type_traits>
+#include <utility>
 
-#include "parzen/columns.hpp"
-#include "parzen/detail/parallel.hpp"
-#include "parzen/detail/simd/binning.hpp"
+#include "parzen/detail/column_blocks.hpp"
+#include "parzen/detail/pacer.hpp"
 
 namespace parzen::detail::binning {
-
-template <class T>
-struct alignas(64) Block : std::array<T, bin_block> {};
-
-/// Every whole number up to this one is a double.
-inline constexpr double max_exact_count = 0x1p53;
-
-/// Converts numbers to doubles, and returns whether none was rounded.
-template <class T>
-bool convert_numbers(const char* from, std::ptrdiff_t stride, std::size_t count, double* to) {
-  bool exact = true;
-  for (std::size_t i = 0; i < count; ++i) {
-    T value;
-    std::memcpy(&value, from + static_cast<std::ptrdiff_t>(i) * stride, sizeof value);
-    to[i] = static_cast<double>(value);
-    if constexpr (std::is_integral_v<T> && sizeof(T) == 8) {
-      if (std::abs(to[i]) >= max_exact_count) [[unlikely]] {
-        exact = exact && to[i] < static_cast<double>(std::numeric_limits<T>::max()) && static_cast<T>(to[i]) == value;
-      }
-    }
-  }
-  return exact;
-}
-
-inline bool convert_column(const Column& column, std::size_t begin, std::size_t count, double* to) {
-  const auto convert = [&]<class T>(T /*type*/) {
-    return convert_numbers<T>(column.address(begin), column.stride(), count, to);
-  };
-  const std::size_t bytes = column.item_size();
-  if (column.kind() == Column::Kind::floating) return bytes == 8 ? convert(double{}) : convert(float{});
-  const bool is_signed = column.kind() == Column::Kind::signed_integer;
-  if (bytes == 8) return is_signed ? convert(std::int64_t{}) : convert(std::uint64_t{});
-  if (bytes == 4) return is_signed ? convert(std::int32_t{}) : convert(std::uint32_t{});
-  if (bytes == 2) return is_signed ? convert(std::int16_t{}) : convert(std::uint16_t{});
-  return is_signed ? convert(std::int8_t{}) : convert(std::uint8_t{});
-}
-
-enum class Rounding : unsigned char { refused, allowed };
-
-/// The columns of a row-major table share their memory, and each fetches the part of it that this numbers.
-inline std::size_t place_in_row(const Column& column, std::size_t axis) {
-  return axis * column.item_size() < static_cast<std::size_t>(column.stride()) ? axis : 0;
-}
-
-/// `count` rows of `column` as doubles, in place or in `scratch`. Copies of the last one pad them to a whole bin_step.
-inline const double* read_block(const Column& column, std::size_t axis, std::size_t begin, std::size_t count,
-                                Block<double>& scratch, Rounding rounding = Rounding::refused) {
-  const char* first = column.address(begin);
-  if (column.kind() == Column::Kind::floating && column.item_size() == 8 && column.stride() == 8 &&
-      count % bin_step == 0 && reinterpret_cast<std::uintptr_t>(first) % alignof(double) == 0) {
-    return reinterpret_cast<const double*>(first);
-  }
-  const std::size_t item = column.item_size();
-  const std::uintptr_t upcoming =
-      reinterpret_cast<std::uintptr_t>(first) +
-      bin_block * (static_cast<std::size_t>(column.stride()) + place_in_row(column, axis) * item);
-  std::size_t done = 0;
-  if (column.kind() == Column::Kind::floating) {
-    done = dispatch([&](auto isa) {
-      return item == 8 ? convert_floats<double>(isa, first, column.stride(), count, upcoming, scratch.data())
-                       : convert_floats<float>(isa, first, column.stride(), count, upcoming, scratch.data());
-    });
-  }
-  if (done < count && !convert_column(column, begin + done, count - done, scratch.data() + done) &&
-      rounding == Rounding::refused) {
-    throw std::invalid_argument(
-        "an integer beyond 2^53 has no exact double, so it could land in the wrong bin; subtract an offset, or "
-        "convert to float if rounding does no harm");
-  }
-  std::fill(scratch.data() + count, scratch.data() + round_up(count, bin_step), scratch[count - 1]);
-  return scratch.data();
-}
 
 inline BlockSums block_sums(const double* x, std::size_t count) {
   return dispatch([&](auto isa) { return sum_block(isa, x, count); });
@@ -94,11 +18,6 @@ inline BlockSums block_sums(const double* x, std::size_t count) {
 
 inline bool all_finite(const double* x, std::size_t count, const BlockSums& sums) {
   return std::isfinite(sums.sum) || std::all_of(x, x + count, [](double value) { return std::isfinite(value); });
-}
-
-[[noreturn]] inline void refuse_non_finite(std::size_t axis) {
-  throw std::invalid_argument("data must be finite, but column " + std::to_string(axis) +
-                              " has NaN or infinity; drop or fill those rows");
 }
 
 /// Sums over rows of w r, of w^2 r and of r, for weights w and repeats r.
@@ -257,19 +176,6 @@ struct RowParts {
       }
     }
   }
-};
-
-/// Calls checkpoint() once in every 2^16 steps of a loop.
-class Pacer {
- public:
-  void step(std::size_t steps = 1) {
-    if ((steps_ += steps) < std::size_t{1} << 16) return;
-    steps_ = 0;
-    checkpoint();
-  }
-
- private:
-  std::size_t steps_ = 0;
 };
 
 }  // namespace parzen::detail::binning

@@ -54,11 +54,15 @@ class Counters {
 /// All columns as the loop on equal bins takes them, or none if it cannot take them together.
 inline std::vector<EvenColumn> even_columns(const BinGrid& grid, const Columns& data) {
   std::vector<EvenColumn> columns;
+  if (data.size() < 2 * bin_block) return columns;  // the first block is always located apart
   columns.reserve(grid.dims());
   for (std::size_t axis = 0; axis < grid.dims(); ++axis) {
     const Column& column = data[axis];
-    const bool is_alike = column.item_size() == data[0].item_size() && column.stride() == data[0].stride();
-    if (!is_alike || column.kind() != Column::Kind::floating || !grid[axis].is_even()) return {};
+    const bool is_alike = column.kind() == data[0].kind() && column.item_size() == data[0].item_size() &&
+                          column.stride() == data[0].stride();
+    const bool suits = column.kind() == Column::Kind::floating ? grid[axis].is_even()
+                                                               : is_wide_integer(column) && grid[axis].suits_integers();
+    if (!is_alike || !suits) return {};
     const std::size_t item = column.item_size();
     const auto offset = [&](std::size_t k) { return reinterpret_cast<std::uintptr_t>(data[k].address(0)) - k * item; };
     const bool is_side_by_side = grid.dims() > 1 && offset(axis) == offset(0);
@@ -76,18 +80,28 @@ class BlockCounter {
       : grid_(&grid),
         rows_(&rows),
         counters_(&counters),
-        even_{
-            even.data(), even.size(), rows.data()[0].item_size(), rows.data()[0].stride(), grid.words()[0].outside, 0} {
-    for (const EvenColumn& column : even) even_.margin = std::max(even_.margin, column.bins.margin);
+        even_{even.data(),
+              even.size(),
+              is_wide_integer(rows.data()[0]),
+              rows.data()[0].item_size(),
+              rows.data()[0].stride(),
+              grid.words()[0].outside,
+              0} {
+    for (const EvenColumn& column : even) {
+      even_.margin = std::max(even_.margin, column.bins.margin);
+      has_steps_ = has_steps_ && column.bins.step != 0;
+    }
   }
 
   void add(std::size_t begin, std::size_t count) {
     std::uint32_t* keys = keys_[current_ ^ 1].data();
     bool located = false;
-    if (even_.dims > 0 && count == bin_block && waiting_ == bin_block && begin >= resume_at_) {
+    const bool is_wary = begin < wary_until_;
+    if (even_.dims > 0 && count == bin_block && waiting_ == bin_block && (has_steps_ || !is_wary)) {
       const Scatter<Count> earlier = waiting();
-      located = dispatch([&](auto isa) { return locate_even(isa, even_, begin, count, keys, earlier); });
-      if (!located) resume_at_ = begin + 16 * bin_block;  // data on the edges tend to stay there
+      const NearEdges near = is_wary ? NearEdges::compare : NearEdges::doubt;
+      located = dispatch([&](auto isa) { return locate_even(isa, even_, near, begin, count, keys, earlier); });
+      if (!located) wary_until_ = begin + (has_steps_ ? 64 : 16) * bin_block;  // data on the edges tend to stay there
     } else {
       flush();
     }
@@ -129,7 +143,8 @@ class BlockCounter {
   Mass mass_;
   std::size_t current_ = 0;
   std::size_t waiting_ = 0;  // rows of keys_[current_] not yet counted
-  std::size_t resume_at_ = 0;
+  std::size_t wary_until_ = 0;
+  bool has_steps_ = true;
 };
 
 /// Whole counts add exactly in any order, so they are kept per thread, in half the space. Sums of weights are

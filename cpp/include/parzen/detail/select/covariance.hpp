@@ -55,14 +55,14 @@ class ShrunkCovariance {
 
   /// Weighs far rows down until they count as if they lay at a limit. Linear relations among the columns stay.
   void weigh_down_outliers() {
-    std::vector<std::pair<double, double>> lengths;
+    std::vector<ValueMass> lengths;
     for (std::size_t i = 0; i < shares_.size(); ++i) {
       shares_[i] = sample_.mass(i) / sample_.total_mass();
-      lengths.emplace_back(std::sqrt(std::inner_product(offset(i), offset(i) + d_, offset(i), 0.0)), shares_[i]);
+      lengths.push_back({std::sqrt(std::inner_product(offset(i), offset(i) + d_, offset(i), 0.0)), shares_[i]});
     }
     const double limit = std::max(2 * weighted_quantile(lengths, 0.75), 3 + std::sqrt(static_cast<double>(d_)));
     for (std::size_t i = 0; i < shares_.size(); ++i) {
-      if (lengths[i].first > limit) shares_[i] *= std::pow(limit / lengths[i].first, 2);
+      if (lengths[i].value > limit) shares_[i] *= std::pow(limit / lengths[i].value, 2);
     }
     const double total = std::accumulate(shares_.begin(), shares_.end(), 0.0);
     for (double& share : shares_) share /= total;

@@ -92,12 +92,16 @@ class CrossValidation {
     throw std::invalid_argument("bandwidth '" + method_ + "' " + cause);
   }
 
+  static constexpr const char* unbounded = " and the score grows without limit as the bandwidth shrinks; use 'auto'";
+
   [[noreturn]] void refuse_unbounded(const std::string& cause) const {
-    refuse("has no optimum, as " + cause + " and the score grows without limit as the bandwidth shrinks; use 'auto'");
+    refuse("has no optimum, as " + cause + unbounded);
   }
 
-  [[noreturn]] void refuse_tied(std::size_t column) const {
-    refuse_unbounded("many values in column " + std::to_string(column) + " are tied");
+  [[noreturn]] void refuse_tied(std::size_t column, const char* which = "many values",
+                                const char* how = " are tied") const {
+    throw ColumnError("bandwidth '" + method_ + "' has no optimum, as " + which + " in ", {column},
+                      std::string(how) + unbounded);
   }
 
   Curve curve_of(const Bandwidth& shape) const {
@@ -229,7 +233,7 @@ class CrossValidation {
       }
     });
     for (std::size_t k = 0; k < d_; ++k) {
-      if (least[k] == 0) refuse_unbounded("every value in column " + std::to_string(k) + " is tied with another");
+      if (least[k] == 0) refuse_tied(k, "every value", " is tied with another");
       least[k] = std::sqrt(least[k]) * spreads[k];
     }
     return least;

@@ -83,8 +83,7 @@ class GradientPass {
     std::vector<double> values(rows.size());
     for (std::size_t k = 0; k < d_; ++k) {
       for (std::size_t i = 0; i < rows.size(); ++i) values[i] = fold_.sources.points()[rows[i]][k];
-      std::sort(values.begin(), values.end());
-      centre[k] = values[values.size() / 2];
+      centre[k] = order_statistic(values, values.size() / 2);
     }
     constexpr double far = 1e100;
     std::vector<double> limits(bandwidth.per_axis().begin(), bandwidth.per_axis().end());

@@ -29,13 +29,6 @@ class Random {
   std::uint64_t state_;
 };
 
-/// Of one value for each row.
-inline double weighted_median(const Sample& rows, std::span<const double> values) {
-  std::vector<std::pair<double, double>> pairs;
-  for (std::size_t i = 0; i < rows.size(); ++i) pairs.emplace_back(values[i], rows.mass(i));
-  return weighted_quantile(std::move(pairs), 0.5);
-}
-
 /// Collects the rows of a new Sample.
 class RowList {
  public:

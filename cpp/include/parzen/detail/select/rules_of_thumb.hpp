@@ -4,29 +4,14 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <stdexcept>
-#include <string>
+#include <utility>
 #include <vector>
 
+#include "parzen/column_error.hpp"
 #include "parzen/detail/statistics.hpp"
 #include "parzen/sample.hpp"
 
-namespace parzen {
-
-/// A column has no spread to take a bandwidth from.
-class ConstantColumn : public std::invalid_argument {
- public:
-  explicit ConstantColumn(std::size_t column,
-                          const char* consequence = "no bandwidth can be chosen for it; drop it or give a bandwidth")
-      : std::invalid_argument("data column " + std::to_string(column) + " is constant, so " + consequence),
-        column_(column) {}
-  std::size_t column() const { return column_; }
-
- private:
-  std::size_t column_;
-};
-
-namespace detail {
+namespace parzen::detail {
 
 /// Whether two values differ by no more than a few roundings.
 inline bool is_rounding_gap(double low, double high) {
@@ -75,5 +60,4 @@ inline std::vector<double> robust_silverman_rule(const Sample& sample, double n)
   return h;
 }
 
-}  // namespace detail
-}  // namespace parzen
+}  // namespace parzen::detail

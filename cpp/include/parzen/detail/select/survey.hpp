@@ -130,8 +130,7 @@ class Survey {
     // An atom would pass for one observation that outweighs all the others.
     std::vector<double> counts;
     for (const auto& entry : kept) counts.push_back(distinct.tally(entry.first).count);
-    const auto usual = counts.begin() + static_cast<std::ptrdiff_t>((counts.size() - 1) * 9 / 10);
-    std::nth_element(counts.begin(), usual, counts.end());
+    const double usual = order_statistic(counts, (counts.size() - 1) * 9 / 10);
     RowList rows(steps_.size());
     rows.reserve(kept.size());
     double noise = 0;
@@ -139,7 +138,7 @@ class Survey {
     for (const auto& [i, chance] : kept) {
       Tally tally = distinct.tally(i);
       const bool separate = tally.count > 1 && is_chance(distinct, i);
-      if (!separate) tally.cut_to(std::min(tally.count, 8 * *usual));
+      if (!separate) tally.cut_to(std::min(tally.count, 8 * usual));
       const double observations = separate ? std::max(1.0, std::round(tally.mass * (tally.mass / tally.square))) : 1;
       const double repeats = chance < 1 || !std::isfinite(observations) ? 1 : observations;
       rows.add(distinct.point(i), tally.mass / chance / repeats, repeats);
@@ -165,9 +164,9 @@ class Guard {
       : centres_(survey.centres()), spreads_(survey.spreads()) {
     for (double& spread : spreads_) log_factor_ -= std::log(std::numbers::pi * (spread *= 0.675));
     const Buffer<double> logs = fold.log_densities(bandwidth, {.rtol = 1e-4});
-    std::vector<std::pair<double, double>> leads;
+    std::vector<ValueMass> leads;
     for (std::size_t i = 0; i < logs.size(); ++i)
-      leads.emplace_back(logs[i] - log_value(fold.queries.points()[i]), fold.queries.mass(i));
+      leads.push_back({logs[i] - log_value(fold.queries.points()[i]), fold.queries.mass(i)});
     log_factor_ +=
         std::min(0.0, weighted_quantile(std::move(leads), 0.25)) - 1.5 * static_cast<double>(spreads_.size() + 1);
   }
@@ -176,10 +175,7 @@ class Guard {
     fold.link = Link::guarded;
     for (std::size_t i = 0; i < fold.queries.size(); ++i)
       fold.log_guards.push_back(log_value(fold.queries.points()[i]));
-    std::vector<double> logs = fold.log_guards;
-    const auto low = logs.begin() + static_cast<std::ptrdiff_t>(logs.size() / 200);
-    std::nth_element(logs.begin(), low, logs.end());
-    fold.log_floor = *low;
+    fold.log_floor = order_statistic(fold.log_guards, fold.log_guards.size() / 200);
     return fold;
   }
 

@@ -55,17 +55,6 @@ struct SortedColumn {
   }
 };
 
-/// The value below which `share` of the (value, weight) pairs' weight lies.
-inline double weighted_quantile(std::vector<std::pair<double, double>> pairs, double share) {
-  std::sort(pairs.begin(), pairs.end());
-  double rest = 0;
-  for (const auto& pair : pairs) rest += share * (1 - 1e-9) * pair.second;
-  for (const auto& [value, weight] : pairs) {
-    if ((rest -= weight) <= 0) return value;
-  }
-  return pairs.back().first;
-}
-
 /// A step through `count` items that visits no more than about a thousand.
 inline std::size_t survey_stride(std::size_t count) { return count / 1024 + 1; }
 
@@ -82,9 +71,8 @@ inline void merge_ties(SortedColumn& column) {
     }
   }
   if (gaps.empty()) gaps.push_back(0);
-  const auto usual = gaps.begin() + static_cast<std::ptrdiff_t>((gaps.size() - 1) * 9 / 10);
-  std::nth_element(gaps.begin(), usual, gaps.end());
-  const auto is_tie = [near = 1e-4 * *usual](double a, double b) { return b - a <= near || is_rounding_gap(a, b); };
+  const double usual = order_statistic(gaps, (gaps.size() - 1) * 9 / 10);
+  const auto is_tie = [near = 1e-4 * usual](double a, double b) { return b - a <= near || is_rounding_gap(a, b); };
   if (column.tallies.empty()) {  // a large column always has a few near ties by chance, which change nothing
     std::size_t pairs = 0;
     for (std::size_t i = 1, run = 0; i < values.size(); ++i)
@@ -162,10 +150,10 @@ inline std::vector<Spike> find_spikes(const SortedColumn& column) {
 /// The spacing that most spikes keep, or 0.
 inline double heap_spacing(const SortedColumn& column, std::span<const Spike> spikes) {
   if (spikes.size() < 3) return 0;
-  std::vector<std::pair<double, double>> gaps;
+  std::vector<ValueMass> gaps;
   for (std::size_t i = 1; i < spikes.size(); ++i) {
-    gaps.emplace_back(column.values[spikes[i].index] - column.values[spikes[i - 1].index],
-                      std::min(spikes[i].excess, spikes[i - 1].excess));
+    gaps.push_back({column.values[spikes[i].index] - column.values[spikes[i - 1].index],
+                    std::min(spikes[i].excess, spikes[i - 1].excess)});
   }
   const double usual = weighted_quantile(gaps, 0.5);
   double balance = 0;
@@ -179,9 +167,9 @@ inline double heap_spacing(const SortedColumn& column, std::span<const Spike> sp
 }
 
 inline double rounding_step(const SortedColumn& column) {
-  std::vector<std::pair<double, double>> gaps;
+  std::vector<ValueMass> gaps;
   for (std::size_t i = 0; i < column.size(); i += survey_stride(column.size())) {
-    gaps.emplace_back(column.nearest_gap(i), column.tallies[i].count);
+    gaps.push_back({column.nearest_gap(i), column.tallies[i].count});
   }
   return weighted_quantile(std::move(gaps), 0.5);
 }
@@ -307,13 +295,13 @@ inline double count_dispersion(const SortedColumn& column, double step) {
   if (evenly_spaced < 0.83 * interior) return std::max(1.0, (same - adjacent) / total);
   // Nearly every step is taken. Slopes and peaks then matter, so counts are compared with their neighbours' mean.
   if (total * total < 25 * same) return 1;
-  std::vector<std::pair<double, double>> squares;
+  std::vector<ValueMass> squares;
   double second = 0;  // noise is as large in the fourth differences as in the second, and real detail is not
   double fourth = 0;
   const auto bend = [&](std::size_t i) { return count(i - 1) - 2 * count(i) + count(i + 1); };
   for (std::size_t i = 2; i + 2 < n; i += survey_stride(n)) {
     const double mean = (count(i - 1) + count(i) + count(i + 1)) / 3;
-    squares.emplace_back(bend(i) * bend(i) / (6 * mean), mean);
+    squares.push_back({bend(i) * bend(i) / (6 * mean), mean});
     second += bend(i) * bend(i) / 6;
     fourth += std::pow(bend(i - 1) - 2 * bend(i) + bend(i + 1), 2) / 70;
   }

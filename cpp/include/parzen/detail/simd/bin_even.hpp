@@ -1,8 +1,9 @@
-// The one loop that reads, locates and counts floating-point rows in equal bins.
+// The one loop that reads, locates and counts rows in equal bins.
 #pragma once
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
@@ -21,6 +22,17 @@ struct EvenBins {
   double shift = 0;  ///< fixed_point_shift + margin / 2^32
   std::uint32_t count = 0;
   std::uint32_t margin = 0;
+  /// Unless this is 0, edge k, all but the top one, is exactly k * step + low, with the product and sum rounded apart.
+  double step = 0;
+  double top = 0;       ///< The top edge.
+  double past_top = 0;  ///< The least number above it.
+};
+
+/// What becomes of a number too near an edge for its position to tell.
+enum class NearEdges : unsigned char {
+  doubt,    ///< The block is given up.
+  compare,  ///< The edge is computed from the bins' step.
+  trust,    ///< The number is known not to lie below the edge, as a whole one cannot lie just below a whole edge.
 };
 
 /// A column with equal bins. It fetches memory `ahead` bytes before use. The columns of a row-major table share
@@ -35,10 +47,11 @@ struct EvenColumn {
 /// Contiguous columns; two or more columns side by side in each row; or just two, packed.
 enum class EvenLayout : unsigned char { columns, rows, pairs };
 
-/// Columns of floats, or of doubles, that all have one stride.
+/// Columns of one stride and one type: floating point or signed integers, of 4 or 8 bytes.
 struct EvenColumns {
   const EvenColumn* columns;
   std::size_t dims;
+  bool is_integer;
   std::size_t item_size;
   std::ptrdiff_t stride;
   std::uint32_t cells;

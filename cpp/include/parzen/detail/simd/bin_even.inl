@@ -57,19 +57,61 @@ struct CellKeys {
 };
 
 /// The extremes that tell whether any position so far was near an edge, or not finite.
+template <NearEdges Near>
 struct EdgeDoubts {
   Indices least_fraction;
   Indices largest;
 };
 
-/// The bins of two vectors of positions, interleaved. Any outside are at least the number of bins.
-PARZEN_INLINE Indices whole_parts(Vec a, Vec b, EdgeDoubts& doubts) {
+template <NearEdges Near>
+PARZEN_INLINE bool are_none(const EdgeDoubts<Near>& doubts, std::uint32_t margin) {
+  constexpr std::uint32_t infinity_word = 0x7FF00000;
+  return !any_bits((Bits)((doubts.least_fraction <= 2 * margin) | (doubts.largest >= 2 * infinity_word)));
+}
+
+/// The EvenBins of each lane.
+struct LaneBins {
+  Vec low, scale, shift, step, count, top, past_top;
+};
+
+template <std::size_t... Lane>
+PARZEN_INLINE Vec alternating(double even, double odd, std::index_sequence<Lane...> /*lanes*/) {
+  return Vec{(Lane % 2 == 0 ? even : odd)...};
+}
+
+PARZEN_INLINE LaneBins by_turns(const EvenBins& x, const EvenBins& y) {
+  constexpr auto each_lane = std::make_index_sequence<lanes>{};
+  return {alternating(x.low, y.low, each_lane),          alternating(x.scale, y.scale, each_lane),
+          alternating(x.shift, y.shift, each_lane),      alternating(x.step, y.step, each_lane),
+          alternating(x.count, y.count, each_lane),      alternating(x.top, y.top, each_lane),
+          alternating(x.past_top, y.past_top, each_lane)};
+}
+
+/// All ones where x belongs one bin lower than its position: below the edge that this has reached, or on the top one.
+template <NearEdges Near>
+PARZEN_INLINE Vec falls_short(const LaneBins& bins, Vec x, Vec position) {
+  if constexpr (Near == NearEdges::trust) return (Vec)(x == bins.top);
+  const Vec reached = (Vec)((Bits)position & ~std::uint64_t{0xFFFFFFFF}) - fixed_point_shift;
+  const Vec edge = max(reached * bins.step, Vec{}) + bins.low;  // max keeps the product and the sum from fusing
+  return (Vec)(x < (reached == bins.count ? bins.past_top : edge));
+}
+
+/// The bins of two vectors of numbers, interleaved. Any outside are at least the number of bins.
+template <NearEdges Near>
+PARZEN_INLINE Indices bins_of(const LaneBins& bins, Vec a, Vec b, EdgeDoubts<Near>& doubts) {
   constexpr auto each_word = std::make_index_sequence<2 * lanes>{};
   constexpr std::uint32_t shift_word = 0x41300000;
-  const Indices high = interleaved_words<1>(a, b, each_word);
-  doubts.least_fraction = lesser(doubts.least_fraction, interleaved_words<0>(a, b, each_word));
+  const Vec at_a = (a - bins.low) * bins.scale + bins.shift;
+  const Vec at_b = (b - bins.low) * bins.scale + bins.shift;
+  const Indices high = interleaved_words<1>(at_a, at_b, each_word);
   doubts.largest = greater(doubts.largest, high + high);  // doubling drops the sign
-  return high - shift_word;
+  if constexpr (Near != NearEdges::doubt) {
+    return high - shift_word +
+           interleaved_words<1>(falls_short<Near>(bins, a, at_a), falls_short<Near>(bins, b, at_b), each_word);
+  } else {
+    doubts.least_fraction = lesser(doubts.least_fraction, interleaved_words<0>(at_a, at_b, each_word));
+    return high - shift_word;
+  }
 }
 
 template <bool First>
@@ -81,21 +123,15 @@ PARZEN_INLINE void include_bins(Indices bins, std::uint32_t count, CellKeys& cel
   }
 }
 
-template <bool First>
-PARZEN_INLINE void include_axis(const EvenBins& even, Vec a, Vec b, CellKeys& cells, EdgeDoubts& doubts) {
-  a = (a - even.low) * even.scale + even.shift;
-  b = (b - even.low) * even.scale + even.shift;
-  include_bins<First>(whole_parts(a, b, doubts), even.count, cells);
-}
-
-template <std::size_t... Lane>
-PARZEN_INLINE Vec alternating(double even, double odd, std::index_sequence<Lane...> /*lanes*/) {
-  return Vec{(Lane % 2 == 0 ? even : odd)...};
+template <bool First, NearEdges Near>
+PARZEN_INLINE void include_axis(const EvenBins& even, Vec a, Vec b, CellKeys& cells, EdgeDoubts<Near>& doubts) {
+  include_bins<First>(bins_of(by_turns(even, even), a, b, doubts), even.count, cells);
 }
 
 /// Includes both columns of a packed table of two, which are read as they lie and parted only as bins.
-template <class T>
-PARZEN_INLINE void include_packed(const EvenColumn* columns, std::size_t row, CellKeys& cells, EdgeDoubts& doubts) {
+template <class T, NearEdges Near>
+PARZEN_INLINE void include_packed(const EvenColumn* columns, std::size_t row, CellKeys& cells,
+                                  EdgeDoubts<Near>& doubts) {
   constexpr auto each_lane = std::make_index_sequence<lanes>{};
   constexpr auto each_word = std::make_index_sequence<2 * lanes>{};
   constexpr std::size_t part_bytes = lanes * sizeof(T);
@@ -107,21 +143,18 @@ PARZEN_INLINE void include_packed(const EvenColumn* columns, std::size_t row, Ce
   }
   Vec parts[4];  // NOLINT(*-avoid-c-arrays): std::array would drop the vector's attributes
 #pragma GCC unroll 4
-  for (std::size_t k = 0; k < 4; ++k) {
-    parts[k] = (load_numbers<T>(first + k * part_bytes, sizeof(T), each_lane) - alternating(x.low, y.low, each_lane)) *
-                   alternating(x.scale, y.scale, each_lane) +
-               alternating(x.shift, y.shift, each_lane);
-  }
-  const auto a = (Vec)whole_parts(parts[0], parts[1], doubts);
-  const auto b = (Vec)whole_parts(parts[2], parts[3], doubts);
+  for (std::size_t k = 0; k < 4; ++k) parts[k] = load_numbers<T>(first + k * part_bytes, sizeof(T), each_lane);
+  const LaneBins both = by_turns(x, y);
+  const auto a = (Vec)bins_of(both, parts[0], parts[1], doubts);
+  const auto b = (Vec)bins_of(both, parts[2], parts[3], doubts);
   include_bins<true>(interleaved_words<0>(a, b, each_word), x.count, cells);
   include_bins<false>(interleaved_words<1>(a, b, each_word), y.count, cells);
 }
 
 /// Includes the column at `column`, and if `Width` is 2, the one beside it too.
-template <class T, std::size_t Width, bool First>
+template <class T, std::size_t Width, bool First, NearEdges Near>
 PARZEN_INLINE void include_columns(const EvenColumn* column, std::size_t row, std::ptrdiff_t stride, CellKeys& cells,
-                                   EdgeDoubts& doubts) {
+                                   EdgeDoubts<Near>& doubts) {
   constexpr auto each_lane = std::make_index_sequence<lanes>{};
   constexpr std::size_t step_bytes = 2 * lanes * sizeof(T);
   const char* first = column->values + static_cast<std::ptrdiff_t>(row) * stride;
@@ -135,15 +168,14 @@ PARZEN_INLINE void include_columns(const EvenColumn* column, std::size_t row, st
     Vec a_left, a_right, b_left, b_right;  // NOLINT(readability-isolate-declaration)
     load_two_columns(first, stride, a_left, a_right);
     load_two_columns(second, stride, b_left, b_right);
-    include_axis<First>(column[0].bins, a_left, b_left, cells, doubts);
-    include_axis<false>(column[1].bins, a_right, b_right, cells, doubts);
+    include_axis<First>(column[0].bins, from_words<T>(a_left), from_words<T>(b_left), cells, doubts);
+    include_axis<false>(column[1].bins, from_words<T>(a_right), from_words<T>(b_right), cells, doubts);
   }
 }
 
-template <class T, EvenLayout Layout, class Count>
+template <class T, EvenLayout Layout, NearEdges Near, class Count>
 inline bool locate_even_as(const EvenColumns& table, std::size_t begin, std::size_t count, std::uint32_t* keys,
                            const Scatter<Count>& scatter) {
-  constexpr std::uint32_t infinity_word = 0x7FF00000;
   constexpr std::size_t width = Layout == EvenLayout::pairs || (Layout == EvenLayout::rows && sizeof(T) == 8) ? 2 : 1;
   const Scatter<Count> earlier = scatter;  // local copies, which no store below can alias
   std::array<EvenColumn, width> leading;
@@ -152,7 +184,7 @@ inline bool locate_even_as(const EvenColumns& table, std::size_t begin, std::siz
   const EvenColumn* const end = table.columns + table.dims;
   const std::ptrdiff_t stride = Layout == EvenLayout::columns ? static_cast<std::ptrdiff_t>(sizeof(T)) : table.stride;
   const Indices outside = Indices{} + table.cells;
-  EdgeDoubts doubts{~Indices{}, Indices{}};
+  EdgeDoubts<Near> doubts{~Indices{}, Indices{}};
   for (std::size_t i = 0; i < count; i += 2 * lanes) {
     CellKeys cells;
     if constexpr (Layout == EvenLayout::pairs) {
@@ -172,28 +204,50 @@ inline bool locate_even_as(const EvenColumns& table, std::size_t begin, std::siz
                                                 : in_order(key, std::make_index_sequence<lanes>{}));
     earlier.template add<2 * lanes>(i);
   }
-  const Bits doubtful = (Bits)((doubts.least_fraction <= 2 * table.margin) | (doubts.largest >= 2 * infinity_word));
-  std::uint64_t any = 0;
-  for (std::size_t lane = 0; lane < lanes; ++lane) any |= doubtful[lane];
-  return any == 0;
+  return are_none(doubts, table.margin);
+}
+
+template <class T, NearEdges Near, class Count>
+inline bool locate_even_of(const EvenColumns& table, std::size_t begin, std::size_t count, std::uint32_t* keys,
+                           const Scatter<Count>& scatter) {
+  constexpr auto item = static_cast<std::ptrdiff_t>(sizeof(T));
+  if (table.stride == item) return locate_even_as<T, EvenLayout::columns, Near>(table, begin, count, keys, scatter);
+  return table.dims == 2 && table.stride == 2 * item
+             ? locate_even_as<T, EvenLayout::pairs, Near>(table, begin, count, keys, scatter)
+             : locate_even_as<T, EvenLayout::rows, Near>(table, begin, count, keys, scatter);
 }
 
 /// Writes the row-major cell of `count` rows, a multiple of bin_step, or `table.cells` for those outside. Returns
-/// false, with `keys` unusable, if any number is not finite or too near an edge to tell.
+/// false, with `keys` unusable, if any number is not finite or is in doubt. Integers are always trusted.
 /// Meanwhile it runs `scatter` on as many earlier rows: reading, arithmetic and counting then all overlap.
 template <class Count>
-inline bool locate_even(Tag /*isa*/, const EvenColumns& table, std::size_t begin, std::size_t count,
+inline bool locate_even(Tag /*isa*/, const EvenColumns& table, NearEdges near, std::size_t begin, std::size_t count,
                         std::uint32_t* keys, const Scatter<Count>& scatter) {
-  const bool is_double = table.item_size == sizeof(double);
-  const auto item = static_cast<std::ptrdiff_t>(table.item_size);
-  if (table.stride == item) {
-    return is_double ? locate_even_as<double, EvenLayout::columns>(table, begin, count, keys, scatter)
-                     : locate_even_as<float, EvenLayout::columns>(table, begin, count, keys, scatter);
+  constexpr NearEdges doubt = NearEdges::doubt;
+  constexpr NearEdges compare = NearEdges::compare;
+  constexpr NearEdges trust = NearEdges::trust;
+  const bool is_long = table.item_size == 8;
+  const auto locate =
+      table.is_integer
+          ? (is_long ? locate_even_of<std::int64_t, trust, Count> : locate_even_of<std::int32_t, trust, Count>)
+      : near == compare ? (is_long ? locate_even_of<double, compare, Count> : locate_even_of<float, compare, Count>)
+                        : (is_long ? locate_even_of<double, doubt, Count> : locate_even_of<float, doubt, Count>);
+  return locate(table, begin, count, keys, scatter);
+}
+
+/// Writes each number's bin, or `bins.count` if it is outside, and returns whether all are finite. The bins have a
+/// step, and `count` is a multiple of bin_step.
+inline bool locate_spaced(Tag /*isa*/, const EvenBins& bins, const double* x, std::size_t count, std::uint32_t* found) {
+  const LaneBins each = by_turns(bins, bins);
+  const Indices outside = Indices{} + bins.count;
+  EdgeDoubts<NearEdges::compare> doubts{~Indices{}, Indices{}};
+  for (std::size_t i = 0; i < count; i += 2 * lanes) {
+    prefetch_address(reinterpret_cast<std::uintptr_t>(x + i) + bin_block * sizeof(double));
+    const Indices own = lesser(bins_of(each, load(x + i), load(x + i + lanes), doubts), outside);
+    store(found + i, in_order(own, std::make_index_sequence<lanes>{}));
   }
-  if (table.dims == 2 && table.stride == 2 * item) {
-    return is_double ? locate_even_as<double, EvenLayout::pairs>(table, begin, count, keys, scatter)
-                     : locate_even_as<float, EvenLayout::pairs>(table, begin, count, keys, scatter);
-  }
-  return is_double ? locate_even_as<double, EvenLayout::rows>(table, begin, count, keys, scatter)
-                   : locate_even_as<float, EvenLayout::rows>(table, begin, count, keys, scatter);
+  bool finite = true;
+  if (are_none(doubts, 0)) return finite;
+  for (std::size_t i = 0; i < count; ++i) finite = finite && std::isfinite(x[i]);  // a position may just overflow
+  return finite;
 }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include "parzen/detail/simd/prefetch.hpp"
 #include "parzen/detail/simd/vector.hpp"
@@ -13,15 +14,6 @@ namespace parzen::detail {
 /// Rows that are binned at a time, and the number of rows that the index loops take in one step, at most.
 inline constexpr std::size_t bin_block = 256;
 inline constexpr std::size_t bin_step = 2 * max_lanes;
-
-/// Bins whose edge k, all but the top one, is exactly k * step + low, with the product and the sum rounded apart.
-struct SpacedBins {
-  double low = 0;
-  double high = 0;
-  double scale = 0;
-  double step = 0;
-  double count = 0;
-};
 
 /// A map from numbers to the slots of a table that never decreases, and rounds alike on every instruction set.
 struct SlotMap {

@@ -4,42 +4,48 @@ using HalfIndices = std::int32_t __attribute__((vector_size(lanes * 4)));
 PARZEN_INLINE Indices lesser(Indices a, Indices b) { return a < b ? a : b; }
 PARZEN_INLINE Indices greater(Indices a, Indices b) { return a > b ? a : b; }
 
+PARZEN_INLINE bool any_bits(Bits bits) {
+  std::uint64_t any = 0;
+  for (std::size_t lane = 0; lane < lanes; ++lane) any |= bits[lane];
+  return any != 0;
+}
+
+/// The numbers whose bits these are. Most instruction sets cannot convert 64-bit integers, so that is done by an
+/// addition, and any of 2^51 or more become NaN.
+template <class T>
+PARZEN_INLINE Vec from_words(Vec words) {
+  if constexpr (std::is_integral_v<T>) {
+    const Vec x = (Vec)((Bits)words + (Bits)splat(integer_shift)) - integer_shift;
+    return (Vec)((Bits)x | (Bits)(abs(x) >= 0x1p51));
+  } else {
+    return words;
+  }
+}
+
 template <class T, std::size_t... Lane>
 PARZEN_INLINE Vec load_numbers(const char* from, std::ptrdiff_t stride, std::index_sequence<Lane...> /*lanes*/) {
-  return Vec{static_cast<double>(load<T>(from + static_cast<std::ptrdiff_t>(Lane) * stride))...};
+  using Word = std::conditional_t<sizeof(T) == 8, double, T>;
+  const Vec x{static_cast<double>(load<Word>(from + static_cast<std::ptrdiff_t>(Lane) * stride))...};
+  return sizeof(T) == 8 ? from_words<T>(x) : x;
 }
 
-/// Writes each number's bin, or `bins.count` if it is outside, and returns whether all are finite. It recomputes the
-/// nearest edge and compares. `count` is a multiple of bin_step.
-inline bool locate_spaced(Tag /*isa*/, const SpacedBins& spaced, const double* x, std::size_t count,
-                          std::uint32_t* bins) {
-  const auto [low, high, scale, step, outside] = spaced;
-  Bits not_finite{};
-  for (std::size_t i = 0; i < count; i += lanes) {
-    prefetch_address(reinterpret_cast<std::uintptr_t>(x + i) + bin_block * sizeof(double));
-    const Vec value = load(x + i);
-    not_finite |= (Bits)(value * 0);
-    const Vec nearest = (min((value - low) * scale, splat(outside - 1)) + integer_shift) - integer_shift;
-    const Vec edge = max(nearest * step, Vec{}) + low;  // max also keeps the product and the sum from fusing
-    const Vec bin = nearest - (Vec)((Bits)(value < edge) & (Bits)splat(1));
-    store(bins + i, __builtin_convertvector(((value >= low) & (value <= high)) ? bin : splat(outside), HalfIndices));
-  }
-  return sum_lanes((Vec)not_finite) == 0;
-}
-
-/// Converts the whole vectors among `count` numbers, and returns how many numbers that is. It fetches as many bytes
-/// from `upcoming`.
+/// Converts the whole vectors among `count` numbers, and returns how many numbers that is: 0 if an integer is too
+/// large. It fetches as many bytes from `upcoming`.
 template <class T>
-inline std::size_t convert_floats(Tag /*isa*/, const char* from, std::ptrdiff_t stride, std::size_t count,
-                                  std::uintptr_t upcoming, double* to) {
+inline std::size_t convert_vectors(Tag /*isa*/, const char* from, std::ptrdiff_t stride, std::size_t count,
+                                   std::uintptr_t upcoming, double* to) {
+  constexpr auto each_lane = std::make_index_sequence<lanes>{};
   const std::size_t whole = count / lanes * lanes;
+  Bits lost{};
   for (std::size_t i = 0; i < whole; i += lanes) {
     prefetch_address(upcoming + i * sizeof(T));
     const char* first = from + static_cast<std::ptrdiff_t>(i) * stride;
-    store(to + i, stride == sizeof(T) ? load_numbers<T>(first, sizeof(T), std::make_index_sequence<lanes>{})
-                                      : load_numbers<T>(first, stride, std::make_index_sequence<lanes>{}));
+    const Vec x =
+        stride == sizeof(T) ? load_numbers<T>(first, sizeof(T), each_lane) : load_numbers<T>(first, stride, each_lane);
+    if constexpr (std::is_same_v<T, std::int64_t>) lost |= (Bits)(x != x);  // NOLINT(misc-redundant-expression)
+    store(to + i, x);
   }
-  return whole;
+  return any_bits(lost) ? 0 : whole;
 }
 
 /// Writes map(x) for each x, and returns whether all are finite. `count` is a multiple of bin_step.
@@ -104,7 +110,5 @@ inline std::pair<double, double> sum_weights(Tag /*isa*/, const double* x) {
     sum += (a + b) + (c + d);
     squares += a * a + b * b + c * c + d * d;
   }
-  std::uint64_t any = 0;
-  for (std::size_t lane = 0; lane < lanes; ++lane) any |= signs[lane];
-  return {sum_lanes(sum), any >> 63 != 0 ? -1 : sum_lanes(squares)};
+  return {sum_lanes(sum), any_bits(signs >> 63) ? -1 : sum_lanes(squares)};
 }

@@ -35,6 +35,23 @@ inline void weigh_panel(Tag /*isa*/, const double* panel, std::size_t dims, cons
   }
 }
 
+/// Adds each column's sum, and its sum of squares, with each row weighted by its mass.
+inline void add_powers(Tag /*isa*/, const double* panel, std::size_t dims, const double* masses, double* sums,
+                       double* squares) {
+  for (std::size_t k = 0; k < dims; ++k) {
+    Vec sum{};
+    Vec square{};
+    for (std::size_t i = 0; i < panel_rows; i += lanes) {
+      const Vec x = load(panel + k * panel_rows + i);
+      const Vec weighted = x * load(masses + i);
+      sum += weighted;
+      square += weighted * x;
+    }
+    sums[k] += sum_lanes(sum);
+    squares[k] += sum_lanes(square);
+  }
+}
+
 /// Adds the products of a group of a's columns, from `first`, with b's to the lower triangle of a dims x dims matrix.
 inline void add_products(Tag /*isa*/, const double* a, const double* b, std::size_t dims, std::size_t first,
                          double* matrix) {
@@ -100,7 +117,7 @@ inline bool normal_exponents(Tag /*isa*/, const double* panel, std::size_t dims,
 }
 
 /// Adds the mass of each column's ones and zeros, and returns the first column with any other value, or dims.
-inline std::size_t count_outcomes(Tag /*isa*/, const double* panel, std::size_t dims, const double* masses,
+inline std::size_t weigh_outcomes(Tag /*isa*/, const double* panel, std::size_t dims, const double* masses,
                                   double* ones, double* zeros) {
   for (std::size_t k = 0; k < dims; ++k) {
     Vec yes{};

@@ -1,4 +1,4 @@
-// Passes over a table, a panel at a time, for the parametric densities.
+// Passes over a table, a panel at a time.
 #pragma once
 
 #include <algorithm>
