@@ -62,7 +62,9 @@ class Survey:
         ladder = [rows for rows in LADDER if rows < self.n and case.name in self.cases(family, rows)] + [self.n]
         for rows, following in zip(ladder, [*ladder[1:], self.n], strict=True):
             part, work = self.cases(family, rows)[case.name], rows**case.growth
-            time, theirs = best_time(part.peers[peer], 0.01 if rows == self.n else 0.001, pause=0)
+            time, theirs = best_time(part.peers[peer], 0.01 if rows == self.n else 0, pause=0)
+            if time < PEER_SECONDS:  # one stall would be scaled up with the rest
+                time = min(time, best_time(part.peers[peer], 0, pause=0)[0])
             slope = (time - last_time) / (work - last_work) if time > 2 * last_time else 0
             whole, next_time = (time + slope * (each**case.growth - work) for each in (self.n, following))
             if next_time > PEER_SECONDS and whole > CLOSE_RATIO * our_time:

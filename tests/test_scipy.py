@@ -37,7 +37,7 @@ sys.exit(code or len(calls) < 100)
 
 @pytest.mark.every_isa
 @pytest.mark.parametrize("weighted", [False, True])
-@pytest.mark.parametrize(("d", "n"), [(1, 2), (1, 1500), (2, 700), (8, 300), (40, 100)])
+@pytest.mark.parametrize(("d", "n"), [(1, 2), (1, 1500), (2, 700), (8, 300), (40, 100), (70, 200)])
 def test_same_results(rng, d, n, weighted):
     data = (np.eye(d) + rng.normal(size=(d, d)) / (2 * d)) @ rng.normal(size=(d, n)) + 5
     ours, theirs = pair(data, "silverman", weights=rng.random(n) if weighted else None)

@@ -89,6 +89,8 @@ Score.__module__ = "parzen"
 
 def _take(data: Any, rows: NDArray[np.intp]) -> Any:
     """Some rows, in the caller's own kind of table, so that each density sees its column names."""
+    if type(data) is np.ndarray and data.flags.c_contiguous:
+        return data.take(rows, axis=0)
     return data.take(rows) if hasattr(data, "iloc") or hasattr(data, "column_names") else data[rows]
 
 
@@ -172,7 +174,7 @@ def compare(
     scores, zero_shares = np.empty((2, len(models), splits))
     for split in range(splits):
         is_held = generator.permutation(len(present)) < held
-        train, test = present[~is_held], present[is_held]
+        train, test = present.compress(~is_held), present.compress(is_held)
         shares = None if weights is None else weights[test] / weights[test].max()
         for row, (name, model) in enumerate(models.items()):
             try:

@@ -131,9 +131,10 @@ class Distribution:
         (lows, one_low), (highs, one_high) = self._corners(low, -np.inf, "low"), self._corners(high, np.inf, "high")
         if len(lows) != len(highs) and not (one_low or one_high):
             raise ValueError(f"low has {len(lows)} points and high has {len(highs)}; pass as many of each, or one")
-        boxes = *map(np.ascontiguousarray, np.broadcast_arrays(lows, highs)), as_real(atol, "atol")
+        if len(lows) != len(highs):
+            lows, highs = map(np.ascontiguousarray, np.broadcast_arrays(lows, highs))
         call = self._cumulative.between if self._observations.dims == 1 else partial(core.probability, self._core)
-        values = tracked(self._progress, "probability", call, *boxes)
+        values = tracked(self._progress, "probability", call, lows, highs, as_real(atol, "atol"))
         return values[0] if one_low and one_high else values
 
     def levels(self, shares: Any = (0.5, 0.95), *, of: ShareOf = "data") -> Any:
@@ -221,7 +222,7 @@ class Distribution:
 
 def _opened(ends: Any, open_end: float) -> Any:
     """`ends` with each None replaced."""
-    if isinstance(ends, list | tuple):
+    if isinstance(ends, list | tuple) and not set(map(type, ends)) <= {float, int}:
         filled = np.array(ends, object)
         filled[np.equal(filled, np.array(None))] = open_end
         return filled

@@ -1,7 +1,6 @@
 """A drop-in for `scipy.stats.gaussian_kde` whose sums run on parzen's core. It needs the extra ``scipy``."""
 
 from functools import partial
-from math import hypot
 from operator import pos
 from typing import Any
 
@@ -100,8 +99,8 @@ class gaussian_kde(_SciPyKDE):  # type: ignore[misc]
         1
         """
         kept = super().marginal(np.array(dimensions))
-        result = gaussian_kde(kept.dataset, kept.factor, kept.weights)
-        result.rtol = self.rtol
+        result: gaussian_kde = object.__new__(gaussian_kde)
+        vars(result).update(vars(kept), covariance_factor=partial(pos, kept.factor), rtol=self.rtol)
         return result
 
     def set_bandwidth(self, bw_method: Any = None) -> None:
@@ -139,11 +138,9 @@ class gaussian_kde(_SciPyKDE):  # type: ignore[misc]
         rtol = self.rtol
         if rtol is None:
             rtol = 0.0 if len(rows) * len(points) <= 1e7 else max(1e-9, 1e-15 * len(rows))
-        log_det = 0.0
-        if _suits_core(factor):
-            bandwidth = _core.Bandwidth.full(factor.dot(factor.T))
-        else:
-            centre = rows.mean(axis=0)
+        bandwidth, log_det = _as_bandwidth(factor), 0.0
+        if bandwidth is None:
+            centre = rows[:: 1 + len(rows) // 64].mean(axis=0)
             rows, points = (_whitened(each - centre, factor) for each in (rows, points))
             bandwidth, log_det = _core.Bandwidth.isotropic(1.0, self.d), np.log(np.abs(factor.diagonal())).sum()
         sample = _core.Sample(rows, None if is_even else weights, None)
@@ -156,13 +153,16 @@ class gaussian_kde(_SciPyKDE):  # type: ignore[misc]
         return logs if logarithm else np.exp(logs)
 
 
-def _suits_core(factor: Array) -> bool:
-    """Whether the core can find this factor again from its square, quickly and to rounding. SciPy allows any."""
-    return len(factor) <= 32 and all(
-        1e-140 < abs(row[axis]) < 1e140 and abs(row[axis]) > 0.03 * hypot(*row)
-        for axis, row in enumerate(factor.tolist())
-    )
+def _as_bandwidth(factor: Array) -> _core.Bandwidth | None:
+    """None unless the core can find this factor again from its square, quickly and to rounding. SciPy allows any."""
+    pivots = factor.diagonal().tolist()
+    if len(pivots) > 64 or not all(1e-140 < abs(pivot) < 1e140 for pivot in pivots):
+        return None
+    matrix = factor.dot(factor.T)
+    is_firm = all(pivot**2 > 9e-4 * whole for pivot, whole in zip(pivots, matrix.diagonal().tolist(), strict=True))
+    return _core.Bandwidth.full(matrix) if is_firm else None
 
 
 def _whitened(rows: Array, factor: Array) -> Array:
-    return np.ascontiguousarray(_linalg.solve_triangular(factor, rows.T, lower=True, check_finite=False).T)
+    """Overwrites `rows`."""
+    return np.ascontiguousarray(_linalg.blas.dtrsm(1.0, factor, rows.T, lower=True, overwrite_b=True).T)

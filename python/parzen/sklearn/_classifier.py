@@ -13,7 +13,7 @@ from .._inputs import Array, real_array
 from .._kernels import KernelLike
 from ._base import Estimator, is_named
 from ._class_kernels import fit_class_kernels, log_posteriors
-from ._rows import Distinct, as_sample_weight, weighting
+from ._rows import Distinct, Indices, as_sample_weight, weighting
 
 # Each option's default, and the density that it belongs to.
 _OPTIONS = {
@@ -110,10 +110,11 @@ class BayesClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             weights = as_sample_weight(sample_weight, len(X))
             if weights is not None and not weights.all():
                 X, y, weights = X[weights > 0], y[weights > 0], weights[weights > 0]
-            self.classes_, labels = np.unique(y, return_inverse=True)
+            self.classes_ = np.unique(y)
+            labels = np.searchsorted(self.classes_, y)
             self.priors_ = self._priors(np.bincount(labels, weights))
             self.loss_ = self._loss()
-            members = np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
+            members = _members(labels)
             self.columns_ = np.arange(X.shape[1])
             self.densities_: list[Any] = []
             self.smoothing_: dict[str, Any] = {}
@@ -121,7 +122,9 @@ class BayesClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
                 self.columns_ = np.flatnonzero((X[0] != X).any(axis=0))
                 if len(self.columns_):
                     rows = self._in_use(X)
-                    classes = [Distinct.of(rows[each], None if weights is None else weights[each]) for each in members]
+                    classes = [
+                        Distinct.of(rows.take(each, 0), None if weights is None else weights[each]) for each in members
+                    ]
                     self.densities_, self.smoothing_ = fit_class_kernels(classes, self.priors_, self.kernel)
             else:
                 self._fit_each(X, weighting(weights), members)
@@ -177,7 +180,7 @@ class BayesClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             if not is_named(getattr(self, option), default) and not is_named(self.density, owner):
                 raise ValueError(f"{option} applies only to density={owner!r}; leave it at {default!r}")
 
-    def _fit_each(self, X: Array, weights: dict[str, Any], members: list[Any]) -> None:
+    def _fit_each(self, X: Array, weights: dict[str, Any], members: list[Indices]) -> None:
         make: Callable[..., Any] = self.density
         if is_named(self.density, "kde"):
             make = partial(KDE, bandwidth=self.bandwidth, kernel=self.kernel)
@@ -189,7 +192,8 @@ class BayesClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             make = Bernoulli
         for label, each in zip(self.classes_.tolist(), members, strict=True):
             try:
-                rows = X[each] if make is self.density else self._named(X[each])
+                rows = X.take(each, axis=0)
+                rows = rows if make is self.density else self._named(rows)
                 self.densities_.append(make(rows, **{name: values[each] for name, values in weights.items()}))
             except ValueError as error:
                 count = "1 sample" if len(each) == 1 else f"{len(each)} samples"
@@ -225,3 +229,10 @@ class BayesClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         if not np.isfinite(loss).all():
             raise ValueError("loss must be finite; use a large cost for a decision that must not happen")
         return loss
+
+
+def _members(labels: Indices) -> list[Indices]:
+    """The rows of each class, from their classes' numbers."""
+    sizes = np.bincount(labels)
+    narrow = labels.astype(np.min_scalar_type(len(sizes)))  # NumPy sorts those by radix
+    return np.split(np.argsort(narrow, kind="stable"), np.cumsum(sizes)[:-1])

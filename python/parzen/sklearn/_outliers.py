@@ -9,7 +9,6 @@ from .. import _core
 from .._inputs import Array, as_real
 from .._kde import KDE
 from .._kernels import KernelLike
-from .._select import select_bandwidth
 from ._base import Estimator
 from ._rows import Distinct, Indices, as_sample_weight, row_keys
 
@@ -146,7 +145,7 @@ class OutlierDetector(OutlierMixin, Estimator):  # type: ignore[misc]
         if not varies.any():
             return if_constant
         rows = distinct.rows if varies.all() else distinct.rows[:, varies]
-        selected = select_bandwidth(rows, self.bandwidth, kernel=self.kernel, **distinct.weighting)._bandwidth
+        selected = KDE(rows, self.bandwidth, kernel=self.kernel, **distinct.weighting)._bandwidth
         widths = if_constant.copy()
         widths[varies] = selected.per_axis()
         if selected.is_diagonal:
