@@ -100,7 +100,7 @@ class gaussian_kde(_SciPyKDE):  # type: ignore[misc]
         """
         kept = super().marginal(np.array(dimensions))
         result: gaussian_kde = object.__new__(gaussian_kde)
-        vars(result).update(vars(kept), covariance_factor=partial(pos, kept.factor), rtol=self.rtol)
+        result.__dict__.update(vars(kept), covariance_factor=partial(pos, kept.factor), rtol=self.rtol)
         return result
 
     def set_bandwidth(self, bw_method: Any = None) -> None:

@@ -103,9 +103,6 @@ class Distinct:
     def take(self, index: Any) -> Self:
         return type(self)(self.rows[index], self.masses[index], self.copies[index])
 
-    def with_rows(self, rows: Array) -> Self:
-        return type(self)(rows, self.masses, self.copies)
-
     def pick(self, count: int) -> tuple[Indices, Array]:
         """At most `count` rows, and masses that let them stand for all. No heavy row is missed (priority sampling)."""
         if len(self) <= count:
