@@ -135,6 +135,15 @@ class TestLevels:
         data, repeats = rng.normal(size=30), rng.integers(0, 4, 30)
         assert_allclose(parzen.KDE(data, 0.5, repeats=repeats).levels(), parzen.KDE(data.repeat(repeats), 0.5).levels())
 
+    @pytest.mark.parametrize("weighted", [False, True])
+    def test_many_rows_in_many_dimensions_keep_the_share(self, weighted, rng):
+        data = rng.random((90_000, 4)) ** 2
+        data = data[data[:, 0].argsort()]
+        weights = data[:, 0] if weighted else None
+        kde, shares = parzen.KDE(data, 0.1, kernel="epanechnikov", weights=weights), [0.5, 0.95]
+        is_above = kde.loo_logpdf()[:, None] >= np.log(kde.levels(shares))
+        assert_allclose(np.average(is_above, 0, weights), shares, atol=0.005)
+
     def test_own_mass_of_a_normal(self):
         held = 1 - 2 * np.pi * parzen.KDE([[0, 0]], 1.0).levels([0.5, 0.9], of="estimate")
         assert_allclose(held, [0.5, 0.9], atol=0.005)
@@ -154,6 +163,12 @@ class TestLevels:
     def test_intervals_of_a_flat_density_and_of_kernels_narrower_than_rounding(self, rng):
         assert_array_equal(parzen.KDE(rng.random(200), 50.0, periodic=(0, 1)).intervals(0.5), [[0, 1]])
         assert_array_equal(parzen.KDE([1e15, 1e15], 0.01).intervals(0.5), [[1e15, 1e15]])
+
+    def test_intervals_of_many_rows_find_a_small_island(self, rng):
+        kde = parzen.KDE(np.r_[rng.random(5000), 3, 3.01, 3.02], 0.05, kernel="box")
+        lowest, highest = kde.data[:5000].min(), kde.data[:5000].max()
+        assert_allclose(kde.intervals(1 - 1e-9)[1], [2.995, 3.025])  # where all three boxes overlap
+        assert_allclose(kde.intervals(1 - 1e-9)[0], [lowest - 0.025, highest + 0.025], atol=2e-3)
 
     def test_intervals_of_isolated_boxes(self):
         assert_allclose(parzen.KDE([0, 1e6], 2.0, kernel="box").intervals(), [[-1, 1], [1e6 - 1, 1e6 + 1]])

@@ -41,7 +41,7 @@ py::dict parts_of(const Kde& kde) {
   };
   const Points rows = kde.sample().points();
   py::dict parts;
-  parts["data"] = Array({rows.size(), rows.dims()}, rows.data());
+  parts["data"] = Array({rows.size(), rows.dims()}, rows.data(), py::cast(kde));  // a view, which Python copies
   parts["weights"] = unless_empty(detail::weights_of(kde.sample()));
   parts["repeats"] = unless_empty(detail::repeats_of(kde.sample()));
   parts["kernel"] = kde.kernel().name();

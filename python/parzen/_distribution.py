@@ -145,8 +145,9 @@ class Distribution:
         shares : float or array_like
             Strictly between 0 and 1.
         of : {"data", "estimate"}
-            ``"data"`` takes quantiles of the leave-one-out densities. ``"estimate"`` encloses the share of the
-            estimate's own mass, to about 0.005; how much new data that holds depends on the bandwidth.
+            ``"data"`` takes quantiles of the leave-one-out densities; beyond three dimensions, of 65,536 or more
+            random rows. ``"estimate"`` encloses the share of the estimate's own mass, to about 0.005; how much new
+            data that holds depends on the bandwidth.
 
         Returns
         -------

@@ -11,6 +11,7 @@
 
 #include "parzen/cumulative.hpp"
 #include "parzen/detail/columns.hpp"
+#include "parzen/detail/select/rows.hpp"
 #include "parzen/sampler.hpp"
 
 namespace parzen {
@@ -20,15 +21,35 @@ enum class ShareOf : unsigned char { data, estimate };
 
 namespace detail {
 
-/// Log-densities of points that stand for new data, or for the estimate itself.
-inline Sample scores(const Kde& kde, ShareOf share_of) {
-  std::vector<double> logs;
-  if (share_of == ShareOf::data) {
-    std::vector<RowIndex> rows(kde.sample().size());
+/// Stands for the logarithm of zero, since a sample's values are finite.
+inline constexpr double least_score = -1e300;
+
+/// The leave-one-out log-densities of the rows, or of `enough` that stand for them.
+inline Sample scores_of_data(const Kde& kde, double enough) {
+  const Sample& sample = kde.sample();
+  std::vector<RowIndex> rows;
+  std::vector<double> weights;
+  const bool is_whole = enough >= static_cast<double>(sample.size());
+  if (is_whole) {
+    rows.resize(sample.size());
     std::iota(rows.begin(), rows.end(), RowIndex{0});
-    logs.resize(rows.size());
-    kde.logpdf_without(kde.sample().points(), rows, logs);
-  } else if (kde.dims() == 1 && kde.kernel().custom() == nullptr) {
+  } else {
+    const auto mass = [&](std::size_t row) { return sample.mass(row); };
+    thin(sample.size(), static_cast<std::size_t>(enough), 0, mass, [&](std::size_t row, double chance) {
+      rows.push_back(static_cast<RowIndex>(row));
+      weights.push_back(mass(row) / chance);
+    });
+  }
+  std::vector<double> logs(rows.size());
+  kde.logpdf_without((is_whole ? sample : sample.subset(rows)).points(), rows, logs);
+  for (double& value : logs) value = std::max(value, least_score);
+  return is_whole ? with_values(sample, std::move(logs)) : Sample::owning(std::move(logs), 1, weights);
+}
+
+/// Log-densities of points that stand for the estimate itself.
+inline Sample scores_of_estimate(const Kde& kde) {
+  std::vector<double> logs;
+  if (kde.dims() == 1 && kde.kernel().custom() == nullptr) {
     std::vector<double> shares(32768);
     for (std::size_t i = 0; i < shares.size(); ++i) shares[i] = (static_cast<double>(i) + 0.5) / 32768;
     std::vector<double> points(shares.size());
@@ -41,8 +62,39 @@ inline Sample scores(const Kde& kde, ShareOf share_of) {
       logs.insert(logs.end(), part.begin(), part.end());
     }
   }
-  for (double& value : logs) value = std::max(value, -1e300);
-  return share_of == ShareOf::data ? with_values(kde.sample(), std::move(logs)) : Sample::owning(std::move(logs), 1);
+  for (double& value : logs) value = std::max(value, least_score);
+  return Sample::owning(std::move(logs), 1);
+}
+
+/// How many rows to score. Beyond three dimensions each costs a pass over the others, so no more are taken than keep
+/// the standard error of each share under 0.002, and under 4% of it and of its complement.
+inline double rows_to_score(const Kde& kde, std::span<const double> shares) {
+  double rows = kde.dims() <= 3 ? infinity : 65536;
+  for (const double share : shares) rows = std::max(rows, 625 / std::min(share, 1 - share));
+  return rows;
+}
+
+/// A line's values in ascending order, less some that lie between two others at most `gap` apart.
+inline std::vector<double> landmarks(const Sample& line, double gap) {
+  const std::span<const double> values(line.points().data(), line.size());
+  const double low = line.low()[0];
+  const double cells = (line.high()[0] - low) / gap;
+  std::vector<double> kept;
+  if (cells < static_cast<double>(values.size()) / 2) {
+    std::vector<std::pair<double, double>> ends(static_cast<std::size_t>(cells) + 1, {infinity, -infinity});
+    for (const double value : values) {
+      auto& [least, most] = ends[static_cast<std::size_t>((value - low) / gap)];
+      least = std::min(least, value);
+      most = std::max(most, value);
+    }
+    for (const auto& [least, most] : ends) {
+      if (least <= most) kept.insert(kept.end(), {least, most});
+    }
+  } else {
+    kept.assign(values.begin(), values.end());
+    std::sort(kept.begin(), kept.end());
+  }
+  return kept;
 }
 
 /// Ascending points, 16 to the narrowest kernel's spread near any centre, with one in the middle of each void.
@@ -54,10 +106,8 @@ inline std::vector<double> scan_points(const Kde& kde) {
     const Geometry& geometry = layer.sum.geometry();
     const double spread = unit * geometry.bandwidth().per_axis()[0] / kde.bandwidth().per_axis()[0];
     const double step = std::min(spread, extent.width()) / 16;
-    std::vector<double> centres(geometry.sample().points()[0], geometry.sample().points()[geometry.sample().size()]);
-    std::sort(centres.begin(), centres.end());
     double covered = -infinity;
-    for (const double centre : centres) {
+    for (const double centre : landmarks(geometry.sample(), 32 * step)) {
       double start = centre - 64 * step;
       if (start > covered && covered > -infinity) points.push_back(extent.fold(covered / 2 + start / 2));
       start = std::max(start, covered);
@@ -78,7 +128,8 @@ inline std::vector<double> scan_points(const Kde& kde) {
 }  // namespace detail
 
 /// For each share, strictly between 0 and 1, the density above which that share falls.
-/// That of the data comes from leave-one-out scores. That of the estimate is right to about 0.005.
+/// That of the data comes from leave-one-out scores: beyond three dimensions, of a random part of over 65,536 rows.
+/// Such a share, and that of the estimate, is right to about 0.005.
 inline std::vector<double> levels(const Kde& kde, std::span<const double> shares, ShareOf share_of = ShareOf::data) {
   std::vector<double> below;
   for (const double share : shares) {
@@ -88,7 +139,9 @@ inline std::vector<double> levels(const Kde& kde, std::span<const double> shares
     below.push_back(1 - share);
   }
   std::sort(below.begin(), below.end());
-  const std::vector<double> logs = detail::quantiles(detail::scores(kde, share_of), 0, below);
+  const Sample scores = share_of == ShareOf::data ? detail::scores_of_data(kde, detail::rows_to_score(kde, shares))
+                                                  : detail::scores_of_estimate(kde);
+  const std::vector<double> logs = detail::quantiles(scores, 0, below);
   std::vector<double> result;
   for (const double share : shares) {
     const auto place = std::lower_bound(below.begin(), below.end(), 1 - share) - below.begin();

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -56,35 +57,37 @@ inline Kde marginal(const Kde& kde, std::span<const std::size_t> axes) {
 namespace detail {
 
 /// With the given axes first, the factor of H is [[A, 0], [B, C]]. A kernel at c, cut at v, has the weight K(z) / det A
-/// for z = A^-1 (v - c), the centre c + B z and the factor C.
+/// for z = A^-1 (v - c), the centre c + B z and the factor C. Each row gives one such part, or one per image of v.
 class Conditioner {
  public:
   Conditioner(const Kde& kde, std::span<const std::size_t> axes)
       : kde_(kde),
         given_(axes.size()),
         order_(given_first(axes, kde.dims())),
-        joint_(submatrix(kde.bandwidth(), order_)) {}
+        joint_(submatrix(kde.bandwidth(), order_)),
+        is_coupled_(is_coupled()) {}
 
   Kde at(std::span<const double> values) {
-    const std::vector<double> images = images_of(values);
-    const std::size_t count = images.size() / given_;
+    images_ = images_of(values);
+    const std::size_t count = images_.size() / given_;
     // Where B is zero, the images of the values all leave a kernel at the same centre.
-    const std::size_t merged = is_coupled() ? 1 : count;
+    per_row_ = is_coupled_ ? count : 1;
     const std::size_t n = kde_.sample().size();
-    if (merged < count && n * count * kept().size() > std::size_t{1} << 30) {
+    if (per_row_ > 1 && n * count * kept().size() > std::size_t{1} << 30) {
       throw std::invalid_argument("conditional would hold over 2^30 numbers; use a smaller or a diagonal bandwidth");
     }
-    std::vector<double> z(given_);
-    for (RowIndex row = 0; row < n; ++row) {
-      for (std::size_t first = 0; first < count; first += merged) {
-        double log_weight = -infinity;
-        for (std::size_t i = first; i < first + merged; ++i)
-          log_weight = log_add(log_weight, cut(row, &images[i * given_], z));
-        add_kernel(row, log_weight, z);
+    const std::size_t merged = count / per_row_;
+    Buffer<double> log_weights(n * per_row_);
+    const auto each = static_cast<double>(merged * (20 + given_ * given_));
+    parallel_ranges(log_weights.size(), chunk_for(each), each, [&](std::size_t begin, std::size_t end) {
+      std::vector<double> z(given_);
+      for (std::size_t part = begin; part < end; ++part) {
+        double sum = cut(part, 0, z);
+        for (std::size_t image = 1; image < merged; ++image) sum = log_add(sum, cut(part, image, z));
+        log_weights[part] = sum > -infinity ? sum : -infinity;
       }
-      if (row % 4096 == 0) checkpoint();
-    }
-    return assemble();
+    });
+    return assemble(log_weights);
   }
 
  private:
@@ -129,8 +132,10 @@ class Conditioner {
     return images;
   }
 
-  /// Writes z, and returns the logarithm of the row's weight.
-  double cut(RowIndex row, const double* values, std::span<double> z) const {
+  /// Writes z, and returns the logarithm of the weight, at one of a part's images.
+  double cut(std::size_t part, std::size_t image, std::span<double> z) const {
+    const std::size_t row = part / per_row_;
+    const double* values = &images_[(part % per_row_ + image) * given_];
     const Sample& centres = kde_.mixture().centres();
     const bool is_box = kde_.kernel().shape() == Shape::box;
     double r2 = 0;
@@ -144,14 +149,15 @@ class Conditioner {
            log_profile(kde_.kernel(), std::sqrt(r2) / kde_.scale(row));
   }
 
-  void add_kernel(RowIndex row, double log_weight, std::span<const double> z) {
-    if (!(log_weight > -infinity)) return;
-    rows_.push_back(row);
-    log_weights_.push_back(log_weight);
+  void write_centre(std::size_t part, std::span<double> z, double* centre) const {
+    const double* source = kde_.mixture().centres().points()[part / per_row_];
+    for (std::size_t i = given_; i < order_.size(); ++i) centre[i - given_] = source[order_[i]];
+    if (!is_coupled_) return;
+    cut(part, 0, z);
     for (std::size_t i = given_; i < order_.size(); ++i) {
       double shift = 0;
-      for (std::size_t j = 0; j < given_ && !joint_.is_diagonal(); ++j) shift += joint_.factor(i, j) * z[j];
-      centres_.push_back(kde_.mixture().centres().points()[row][order_[i]] + shift);
+      for (std::size_t j = 0; j < given_; ++j) shift += joint_.factor(i, j) * z[j];
+      centre[i - given_] += shift;
     }
   }
 
@@ -170,28 +176,38 @@ class Conditioner {
 
   /// The rows are the centres, folded into the domain. Reflecting a tilted kernel would change it, so those keep
   /// their own centres as an adaptation.
-  Kde assemble() const {
-    if (rows_.empty()) refuse_values();
+  Kde assemble(std::span<const double> log_weights) const {
+    const double top = *std::max_element(log_weights.begin(), log_weights.end());
+    if (top == -infinity) refuse_values();
+    Buffer<std::size_t> parts(log_weights.size());
+    std::iota(parts.begin(), parts.end(), std::size_t{0});
+    std::erase_if(parts, [&](std::size_t part) { return log_weights[part] - top < -700; });
     const std::size_t d = kept().size();
     const Bandwidth rest = bandwidth();
     KdeOptions options{.kernel = kde_.kernel(), .rtol = kde_.options().rtol, .domain = kde_.domain().of_axes(kept())};
-    const double top = *std::max_element(log_weights_.begin(), log_weights_.end());
-    std::vector<double> values;
-    std::vector<double> weights;
-    std::vector<double> repeats;
-    for (std::size_t i = 0; i < rows_.size(); ++i) {
-      if (log_weights_[i] - top < -700) continue;
-      weights.push_back(std::exp(log_weights_[i] - top));
-      repeats.push_back(kde_.sample().repeat(rows_[i]));
-      if (!kde_.options().adaptation.scales.empty()) options.adaptation.scales.push_back(kde_.scale(rows_[i]));
-      for (std::size_t k = 0; k < d; ++k) {
-        const Extent extent = options.domain[k];
-        const double centre = centres_[i * d + k];
-        values.push_back(extent.fold(centre));
-        if (!rest.is_diagonal()) options.adaptation.centres.push_back(extent.periodic ? values.back() : centre);
+    const Domain& domain = options.domain;
+    std::vector<double> values(parts.size() * d);
+    Buffer<double> weights(parts.size());
+    std::vector<double> repeats(kde_.sample().count() > static_cast<double>(kde_.sample().size()) ? parts.size() : 0);
+    std::vector<double>& scales = options.adaptation.scales;
+    std::vector<double>& centres = options.adaptation.centres;
+    scales.resize(kde_.options().adaptation.scales.empty() ? 0 : parts.size());
+    centres.resize(domain.is_limited() && !rest.is_diagonal() ? values.size() : 0);
+    const auto each = static_cast<double>(20 + d * (1 + given_));
+    parallel_ranges(parts.size(), chunk_for(each), each, [&](std::size_t begin, std::size_t end) {
+      std::vector<double> z(given_);
+      for (std::size_t i = begin; i < end; ++i) {
+        weights[i] = std::exp(log_weights[parts[i]] - top);
+        if (!repeats.empty()) repeats[i] = kde_.sample().repeat(parts[i] / per_row_);
+        if (!scales.empty()) scales[i] = kde_.scale(parts[i] / per_row_);
+        write_centre(parts[i], z, &values[i * d]);
+        for (std::size_t k = 0; k < d && domain.is_limited(); ++k) {
+          const double centre = std::exchange(values[i * d + k], domain[k].fold(values[i * d + k]));
+          if (!centres.empty()) centres[i * d + k] = domain[k].periodic ? values[i * d + k] : centre;
+        }
       }
-    }
-    if (options.adaptation.centres == values) options.adaptation.centres.clear();
+    });
+    if (centres == values) centres.clear();
     return {Sample::owning(std::move(values), d, weights, std::move(repeats)), rest, std::move(options)};
   }
 
@@ -199,8 +215,9 @@ class Conditioner {
   std::size_t given_;
   std::vector<std::size_t> order_;
   Bandwidth joint_;
-  std::vector<RowIndex> rows_;
-  std::vector<double> log_weights_, centres_;
+  bool is_coupled_;
+  std::vector<double> images_;
+  std::size_t per_row_ = 1;
 };
 
 }  // namespace detail

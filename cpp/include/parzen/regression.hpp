@@ -88,16 +88,18 @@ class KernelRegression {
         : outputs(sample, values),
           rtol(options.rtol),
           engine(options.engine),
+          pairs(sample, bandwidth, options.kernel),
           total(std::move(sample), std::move(bandwidth), std::move(options.kernel), rtol / 6, engine) {}
 
     detail::Outputs outputs;
     double rtol;
     detail::Engine engine;
+    detail::PairEngine pairs;  ///< Not the total's, whose costs count on proxies. Those carry no outputs.
     detail::KernelSum total;
     detail::Lazy<std::unique_ptr<Parts>> parts;
   };
 
-  const detail::PairEngine& pairs() const { return state_->total.pairs(); }
+  const detail::PairEngine& pairs() const { return state_->pairs; }
   const detail::Geometry& geometry() const { return pairs().geometry(); }
 
   void evaluate(const detail::Queries& queries, std::span<double> result) const {
@@ -133,8 +135,9 @@ class KernelRegression {
   bool prefers_lattices(double queries) const {
     if (!detail::LatticePlanner::applies(geometry(), state_->rtol / 6)) return false;
     if (state_->engine != detail::Engine::automatic) return state_->engine == detail::Engine::lattice;
-    constexpr std::array<double, 3> nanoseconds_per_point{25, 120, 1500};
-    const double points = 1000 + queries + static_cast<double>(sample().size());
+    constexpr std::array<double, 3> nanoseconds_per_point{13, 55, 900};
+    constexpr std::array<double, 3> set_up_in_points{1000, 2500, 10'000};
+    const double points = set_up_in_points[sample().dims() - 1] + queries + static_cast<double>(sample().size());
     const double cost = static_cast<double>(1 + 2 * outputs()) * points * nanoseconds_per_point[sample().dims() - 1];
     const double priced = std::max(256.0, queries);
     return cost < pairs().tile_cost().total(priced) && cost < 1.5 * pairs().cheapest_cost(priced);

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "parzen/column_error.hpp"
 #include "parzen/detail/select/ascent.hpp"
 #include "parzen/detail/select/curve.hpp"
 #include "parzen/detail/select/rows.hpp"
@@ -195,8 +196,7 @@ class RegressionSearch {
       double spread = robust > 0 ? std::min(deviations[k], 2 * robust) : deviations[k];
       if (spread == 0) spread = sample_.high()[k] / 2 - sample_.low()[k] / 2;
       if (spread > 0 && (spread < 1e-140 || spread > 1e140)) {
-        throw std::invalid_argument("data column " + std::to_string(k) + " has a spread of " + text(spread) +
-                                    ", outside 1e-140 to 1e140; rescale it");
+        throw ColumnError("data ", {k}, " has a spread of " + text(spread) + ", outside 1e-140 to 1e140; rescale it");
       }
       log_spreads_.push_back(spread > 0 ? std::log(spread) : infinity);
     }

@@ -7,7 +7,7 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from .. import _core
 from .._bandwidth import explicit_bandwidth
-from .._inputs import Array, as_real, real_array
+from .._inputs import Array, as_real, real_array, with_names
 from .._kernels import KernelLike, as_kernel
 from .._observations import Observations
 from ._base import Estimator
@@ -98,7 +98,9 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
         distinct = Distinct.of(np.column_stack([self._rows, self._outputs]), self._weights)
         rows, outputs = np.hsplit(distinct.rows, [self._rows.shape[1]])
         sample = Observations(rows, **distinct.weighting).core
-        return _core.select_regression_bandwidth(sample, np.ascontiguousarray(outputs), as_kernel(self._kernel))
+        names = tuple(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
+        arguments = sample, np.ascontiguousarray(outputs), as_kernel(self._kernel)
+        return with_names(names, _core.select_regression_bandwidth, *arguments)
 
     def _prepare(self) -> _core.KernelRegression:
         observations = Observations(self._rows, self._weights)
