@@ -76,6 +76,13 @@ class Bandwidth {
 
   std::size_t dims() const { return per_axis_.size(); }
   bool is_diagonal() const { return matrix_.empty(); }
+  /// Whether H correlates this axis with no other.
+  bool is_separate(std::size_t axis) const {
+    for (std::size_t k = 0; k < dims() && !is_diagonal(); ++k) {
+      if (k != axis && matrix(axis, k) != 0) return false;
+    }
+    return true;
+  }
   /// The square roots of H's diagonal.
   std::span<const double> per_axis() const { return per_axis_; }
   /// log det L.

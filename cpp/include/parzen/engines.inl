@@ -3,7 +3,7 @@
 
 namespace parzen::detail {
 
-template void KernelSum::evaluate<>(const Queries&, const Totals&, Writing) const;
+template void KernelSum::evaluate<>(const LatticeEngine*, const Queries&, const Totals&, Writing, const AddRest&);
 template void PairEngine::for_each_block<>(Engine, const Queries&, std::span<RowIndex>, double,
                                            const std::function<void(QueryBlock&)>&) const;
 template void QueryBlock::visit<>(Rule&);

@@ -15,7 +15,6 @@
 
 #include "parzen/adaptation.hpp"
 #include "parzen/bandwidth.hpp"
-#include "parzen/detail/domain/density_table.hpp"
 #include "parzen/detail/domain/image_sum.hpp"
 #include "parzen/detail/engine/mixture.hpp"
 #include "parzen/domain.hpp"
@@ -77,7 +76,6 @@ class Kde {
   /// With `log_floor`, the error may be as large as it could be on a density of exp(log_floor).
   void logpdf(Points points, std::span<double> result, double log_floor = -detail::infinity) const {
     check_queries(points, result.size());
-    if (const auto* table = table_for(points.size())) return table->evaluate(points, result, log_floor, true);
     evaluate({points}, result, log_floor);
   }
 
@@ -85,11 +83,7 @@ class Kde {
   void pdf(Points points, std::span<double> result, double log_floor = -detail::infinity) const {
     check_queries(points, result.size());
     log_floor = std::max(log_floor, std::log(std::numeric_limits<double>::min()));
-    if (image_sum() == nullptr && mixture().layers().size() == 1) {
-      const detail::Layer& layer = mixture().layers().front();
-      return layer.sum.write_densities(points, {result, layer.log_factor, log_floor});
-    }
-    if (const auto* table = table_for(points.size())) return table->evaluate(points, result, log_floor, false);
+    if (mixture().layers().size() == 1) return evaluate({points}, result, log_floor, detail::Writing::new_densities);
     evaluate({points}, result, log_floor);
     detail::exponentiate_totals(result);
   }
@@ -161,7 +155,6 @@ class Kde {
     KdeOptions options;
     detail::Mixture mixture;
     std::optional<detail::ImageSum> image_sum;
-    detail::Lazy<detail::DensityTable> table;
   };
 
   void check_queries(Points points, std::size_t results) const {
@@ -173,22 +166,15 @@ class Kde {
     if (results != points.size()) throw std::invalid_argument("result needs room for exactly one value per point");
   }
 
-  /// Null unless interpolating costs less than summing each point's images.
-  const detail::DensityTable* table_for(std::size_t points) const {
-    if (image_sum() == nullptr || options().engine != detail::Engine::automatic) return nullptr;
-    const auto layout = detail::DensityTable::layout(mixture(), domain()[0], options().rtol);
-    if (!layout.pays_for(points)) return nullptr;
-    return &state_->table.get([&] {
-      return detail::DensityTable(layout, domain(), options().rtol, [&](double tolerance) {
-        return detail::Mixture(sample(), bandwidth(), kernel(), options().adaptation, tolerance, options().engine);
-      });
+  void evaluate(detail::Queries queries, std::span<double> result, double log_floor,
+                detail::Writing writing = detail::Writing::add_logs) const {
+    if (writing == detail::Writing::add_logs) detail::clear_totals(result);
+    detail::Buffer<double> moved;
+    if (image_sum() != nullptr) queries.points = image_sum()->within_domain(queries.points, moved);
+    mixture().for_each_layer(queries, {result, 0, log_floor}, [&](std::size_t layer, const auto& at, const auto& to) {
+      if (image_sum() != nullptr) return image_sum()->add(layer, at, to, writing);
+      mixture().layers()[layer].sum.add(at, to, writing);
     });
-  }
-
-  void evaluate(const detail::Queries& queries, std::span<double> logs, double log_floor) const {
-    detail::clear_totals(logs);
-    if (image_sum() != nullptr) return image_sum()->evaluate(queries, logs, log_floor);
-    mixture().add(queries, {logs, 0, log_floor});
   }
 
   std::shared_ptr<const State> state_;

@@ -16,31 +16,55 @@
 namespace parzen {
 namespace detail {
 
-/// For a kernel that is a product over the box's sides. `law` is its factor.
+/// Multiplies the products of up to Interval::batch rows from `begin` on by their kernels' masses within one side.
+inline void weigh_by_side(const Kde& kde, const Side& side, const RadialLaw& law, std::size_t begin,
+                          std::span<double> products) {
+  using Values = std::array<double, Interval::batch>;
+  const Sample& sample = kde.mixture().centres();
+  const double radius = axis_reach(kde.kernel(), kde.bandwidth(), side.axis);
+  Values centres;
+  Values rates;
+  Values limits;  // on the squared gap in radii, past which an image adds nothing to the nearest one so far
+  Values sums;
+  double widest = 0;
+  for (std::size_t i = 0; i < products.size(); ++i) {
+    centres[i] = sample.points()[begin + i][side.axis];
+    rates[i] = 1 / (radius * kde.scale(begin + i));
+    widest = std::max(widest, kde.scale(begin + i));
+    limits[i] = infinity;
+    sums[i] = 0;
+  }
+  const Extent extent = kde.domain()[side.axis];
+  const double reach = law.radius_beyond(1e-18);
+  const auto add = [&](const Interval& image) {
+    std::array<RowIndex, Interval::batch> near;
+    std::size_t count = 0;
+    for (RowIndex i = 0; i < products.size(); ++i) {
+      const double gap = image.gap(centres[i], centres[i]) * rates[i];
+      const double gap2 = std::pow(gap + std::abs(gap), 2) / 4;
+      near[count] = i;
+      count += static_cast<std::size_t>(gap2 < limits[i]);
+      limits[i] = std::min(limits[i], gap2 + reach * reach);
+    }
+    image.add_masses(law, centres.data(), rates.data(), {near.data(), count}, sums.data());
+  };
+  const double farthest = std::hypot(extent.width(), reach * radius * widest);
+  side.interval.for_each_image(
+      extent, sample.low()[side.axis], sample.high()[side.axis], [&](double gap) { return gap < farthest; }, add);
+  for (std::size_t i = 0; i < products.size(); ++i) products[i] *= sums[i];
+}
+
+/// For a Gaussian or box kernel, which is a product over the box's sides. `law` is its factor.
 inline double product_mass(const Kde& kde, std::span<const Side> sides, const RadialLaw& law) {
   const Sample& centres = kde.mixture().centres();
-  constexpr std::size_t chunk = 512;
-  std::vector<double> sums(ceil_div(centres.size(), chunk));
-  parallel_ranges(centres.size(), chunk, 40 * static_cast<double>(sides.size()),
-                  [&](std::size_t begin, std::size_t end) {
-                    std::array<double, chunk> products{};
-                    for (std::size_t row = begin; row < end; ++row) products[row - begin] = centres.mass(row);
-                    for (const Side& side : sides) {
-                      const Extent extent = kde.domain()[side.axis];
-                      const double radius = axis_reach(kde.kernel(), kde.bandwidth(), side.axis);
-                      for (std::size_t row = begin; row < end; ++row) {
-                        if (products[row - begin] == 0) continue;
-                        const double centre = centres.points()[row][side.axis];
-                        const double rate = 1 / (radius * kde.scale(row));
-                        double sum = 0;
-                        side.interval.for_each_image(
-                            extent, centre, centre, [&](double gap) { return law.tail(gap * rate) > 1e-17 * sum; },
-                            [&](const Interval& image) { sum += image.mass(law, rate, centre); });
-                        products[row - begin] *= sum;
-                      }
-                    }
-                    sums[begin / chunk] = std::accumulate(products.begin(), products.end(), 0.0);
-                  });
+  std::vector<double> sums(ceil_div(centres.size(), Interval::batch));
+  const double each = 10 * static_cast<double>(sides.size());
+  parallel_ranges(centres.size(), Interval::batch, each, [&](std::size_t begin, std::size_t end) {
+    std::array<double, Interval::batch> products{};
+    for (std::size_t row = begin; row < end; ++row) products[row - begin] = centres.mass(row);
+    for (const Side& side : sides) weigh_by_side(kde, side, law, begin, {products.data(), end - begin});
+    sums[begin / Interval::batch] = std::reduce(products.begin(), products.end());
+  });
   return std::min(std::accumulate(sums.begin(), sums.end(), 0.0) / centres.total_mass(), 1.0);
 }
 

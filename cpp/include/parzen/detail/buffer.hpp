@@ -1,6 +1,7 @@
 // Large scratch arrays.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <new>
@@ -51,5 +52,15 @@ struct BufferAllocator {
 /// A vector whose `Buffer(count)` and `resize(count)` do not zero the new elements.
 template <class T>
 using Buffer = std::vector<T, BufferAllocator<T>>;
+
+template <class T>
+Buffer<T> joined(const std::vector<Buffer<T>>& parts) {
+  std::size_t size = 0;
+  for (const Buffer<T>& part : parts) size += part.size();
+  Buffer<T> whole(size);
+  T* next = whole.data();
+  for (const Buffer<T>& part : parts) next = std::copy(part.begin(), part.end(), next);
+  return whole;
+}
 
 }  // namespace parzen::detail

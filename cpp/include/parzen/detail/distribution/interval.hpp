@@ -2,7 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <span>
 #include <stdexcept>
 
 #include "parzen/detail/distribution/radial_law.hpp"
@@ -49,15 +51,48 @@ struct Interval {
     return law.mass((low - origin - offset) * per_radius, (high - origin - offset) * per_radius, width * per_radius);
   }
 
+  static constexpr std::size_t batch = 256;
+
+  /// Adds to sums[i] the mass here of the kernel at centres[i] with radius 1 / rates[i], for up to `batch` rows listed.
+  void add_masses(const RadialLaw& law, const double* centres, const double* rates, std::span<const RowIndex> rows,
+                  double* sums) const {
+    std::array<double, 2 * batch> ends;
+    std::array<double, 2 * batch> tails;
+    for (std::size_t j = 0; j < rows.size(); ++j) {
+      ends[2 * j] = (low - centres[rows[j]]) * rates[rows[j]];
+      ends[2 * j + 1] = (high - centres[rows[j]]) * rates[rows[j]];
+    }
+    std::fill(ends.data() + 2 * rows.size(), ends.data() + round_up(2 * rows.size(), max_lanes), 0.0);
+    law.tails(ends.data(), 2 * rows.size(), tails.data());
+    for (std::size_t j = 0; j < rows.size(); ++j) {
+      // Without branches: the mass below t is 1 - tail for a positive t, and the tail otherwise.
+      const double straddles = static_cast<double>(std::signbit(ends[2 * j]) != std::signbit(ends[2 * j + 1]));
+      const double found =
+          straddles + (std::copysign(tails[2 * j], ends[2 * j]) - std::copysign(tails[2 * j + 1], ends[2 * j + 1]));
+      const bool cancels = found < 1e-2 * std::max(tails[2 * j], tails[2 * j + 1]);
+      sums[rows[j]] += cancels ? mass(law, rates[rows[j]], centres[rows[j]]) : found;
+    }
+  }
+
   /// Calls body(image) on the interval and then on its images, outward on each side until one has passed the
   /// centres [first, last] by a gap of which `reaches` is false, and for at most `cells`.
   template <class Reaches, class Body>
   void for_each_image(const Extent& extent, double first, double last, const Reaches& reaches, const Body& body,
                       int cells = FarField::endless) const {
-    body(*this);
-    for (const int step : {1, -1}) {
+    // An interval that starts at a bound goes on as its mirror image, which halves the number of ends.
+    const auto joins = [&](int side, bool touches) { return touches && extent.has_cell(side) && extent.mirrors(side); };
+    const int partner =
+        cells != FarField::endless ? 0 : (joins(-1, low == extent.low) ? -1 : (joins(1, high == extent.high) ? 1 : 0));
+    const auto piece = [&](int cell) {
+      const Interval own = image(extent, cell);
+      if (partner == 0) return own;
+      const Interval other = image(extent, cell + partner);
+      return Interval{std::min(own.low, other.low), std::max(own.high, other.high), 2 * width};
+    };
+    body(piece(0));
+    for (const int step : {partner == 0 ? 1 : 2, partner == 0 ? -1 : -2}) {
       for (int cell = step; extent.has_cell(cell) && std::abs(cell) <= cells; cell += step) {
-        const Interval next = image(extent, cell);
+        const Interval next = piece(cell);
         const double passed = step > 0 ? next.low - last : first - next.high;
         if (passed > 0 && !reaches(passed)) break;
         if (2 * static_cast<std::size_t>(std::abs(cell)) > Domain::max_images) refuse_images();

@@ -85,11 +85,23 @@ class LineSum {
     const double least = std::accumulate(sums.begin(), sums.end(), known);
     const double reach =
         law_.radius_beyond(std::clamp(tolerance_ * least / sample_.total_mass(), 1e-322, 0.1)) * radius_;
-    parallel_ranges(sample_.size(), chunk, 5, [&](std::size_t begin, std::size_t end) {
+    parallel_ranges(sample_.size(), chunk, 3, [&](std::size_t begin, std::size_t end) {
+      std::array<double, Interval::batch> rates;
+      rates.fill(1 / radius_);
       double sum = 0;
-      for (std::size_t i = begin; i < end; ++i) {
-        const double gap = interval.gap(x[i], x[i]);
-        if (gap < reach) sum += sample_.mass(i) * (-gap > plateau_ ? 1 : interval.mass(law_, 1 / radius_, x[i]));
+      for (std::size_t first = begin; first < end; first += Interval::batch) {
+        const std::size_t size = std::min(Interval::batch, end - first);
+        std::array<double, Interval::batch> shares;
+        std::array<RowIndex, Interval::batch> cut;
+        std::size_t count = 0;
+        for (RowIndex i = 0; i < size; ++i) {
+          const double gap = interval.gap(x[first + i], x[first + i]);
+          shares[i] = static_cast<double>(-gap > plateau_);
+          cut[count] = i;
+          count += static_cast<std::size_t>(gap < reach) & static_cast<std::size_t>(-gap <= plateau_);
+        }
+        interval.add_masses(law_, x + first, rates.data(), {cut.data(), count}, shares.data());
+        for (std::size_t i = 0; i < size; ++i) sum += sample_.mass(first + i) * shares[i];
       }
       sums[begin / chunk] = sum;
     });

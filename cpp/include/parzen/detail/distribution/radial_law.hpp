@@ -9,6 +9,7 @@
 
 #include "parzen/detail/distribution/chebyshev.hpp"
 #include "parzen/detail/log_profile.hpp"
+#include "parzen/detail/simd/normal_tail.hpp"
 
 namespace parzen::detail {
 
@@ -47,6 +48,14 @@ class RadialLaw {
       default:
         return u / 2;
     }
+  }
+
+  /// Writes the mass above |t| for each t. The arrays are padded to whole vectors.
+  void tails(const double* radii, std::size_t count, double* result) const {
+    if (panels_.empty() && kernel_.shape() == Shape::gaussian) {
+      return dispatch([&](auto isa) { normal_tails(isa, NormalTailSeries::powers().data(), radii, count, result); });
+    }
+    for (std::size_t i = 0; i < count; ++i) result[i] = tail(std::abs(radii[i]));
   }
 
   /// The mass between `low` and `high`. Their distance is given too, because rounding may have spoilt it.

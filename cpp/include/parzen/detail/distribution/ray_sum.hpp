@@ -33,7 +33,7 @@ class RaySum {
       : kde_(kde), sides_(sides), bandwidth_(bandwidth), rows_(std::move(rows)), law_(law), atol_(atol) {
     const Sample& centres = kde.mixture().centres();
     const std::vector<double>& scales = kde.options().adaptation.scales;
-    const double radii = law.radius_beyond(kde.kernel().custom() != nullptr ? atol / 100 : 1e-13);
+    const double radii = law.radius_beyond(atol / (kde.kernel().custom() != nullptr ? 100 : 1e4));
     const double widest = scales.empty() ? 1 : *std::max_element(scales.begin(), scales.end());
     std::size_t boxes = 1;
     for (std::size_t i = 0; i < sides.size(); ++i) {

@@ -18,12 +18,15 @@ namespace parzen::detail {
 /// For the k-th cell a query lends 1 / (2 k (k + 1)) of its total, which makes half of it in all.
 class AxisSweep {
  public:
-  AxisSweep(const Mixture& mixture, const Images& images, const Queries& queries, double log_floor, double log_share)
-      : mixture_(mixture),
+  /// `totals` hold the sums at the points themselves.
+  AxisSweep(const KernelSum& sum, const Images& images, const Queries& queries, const Totals& totals, double log_share)
+      : sum_(sum),
         images_(images),
         axis_(images.axes().front()),
         queries_(queries),
-        log_floor_(log_floor),
+        logs_(totals.logs),
+        log_factor_(totals.log_factor),
+        log_floor_(totals.log_floor),
         log_share_(log_share),
         capacity_(round_up(std::min(queries.points.size(), part_size * max_parts), max_lanes)),
         ids_(capacity_),
@@ -31,9 +34,9 @@ class AxisSweep {
         totals_(capacity_) {}
 
   /// In slabs whose scratch stays in the cache.
-  void add(std::span<double> logs) {
-    for (std::size_t begin = 0; begin < logs.size(); begin += capacity_) {
-      const std::size_t end = std::min(logs.size(), begin + capacity_);
+  void add() {
+    for (std::size_t begin = 0; begin < logs_.size(); begin += capacity_) {
+      const std::size_t end = std::min(logs_.size(), begin + capacity_);
       least_level_ = -infinity;
       std::size_t turn = 0;
       std::array<bool, 2> is_open{true, true};
@@ -42,14 +45,9 @@ class AxisSweep {
         for (std::size_t side = 0; side < 2; ++side) {
           const int cell = side == 0 ? -distance : distance;
           is_open[side] = is_open[side] && axis_.extent.has_cell(cell) && may_matter(cell);
-          if (is_open[side]) add_cell(cell, static_cast<double>(++turn), begin, end, logs);
+          if (is_open[side]) add_cell(cell, static_cast<double>(++turn), begin, end);
         }
       }
-    }
-    const std::vector<double>& heights = images_.far_field().heights;
-    for (std::size_t i = 0; i < logs.size() && !heights.empty(); ++i) {
-      const RowIndex left_out = queries_.left_out.empty() ? no_row : queries_.left_out[i];
-      if (is_finite(i)) logs[i] = log_add(logs[i], std::log(mixture_.sum_without(heights, left_out)));
     }
   }
 
@@ -82,23 +80,13 @@ class AxisSweep {
     return log_share_ + (axis_.extent.is_closed() ? std::max(level, images_.log_least()) : level);
   }
 
-  double least_total(std::size_t begin, std::size_t end, const double* logs) const {
-    bool all_positive = true;
-    const double least =
-        dispatch([&](auto isa) { return least_positive(isa, logs + begin, end - begin, all_positive); });
-    for (std::size_t i = begin; i < end && !all_positive; ++i) {
-      if (logs[i] == -infinity && is_finite(i)) return -infinity;
-    }
-    return least;
-  }
-
   /// Lists the queries whose image can matter to the faintest of them, and returns their number and that one's level.
   /// With `sifts`, each is then held to its own level, which pays unless an image costs only nanoseconds.
   std::pair<std::size_t, double> select(Map map, bool sifts, std::size_t begin, std::size_t end, const double* logs,
                                         RowIndex* ids) const {
     const std::size_t d = queries_.points.dims();
     const double* column = queries_.points.data() + axis_.index;
-    const double level = level_of(least_total(begin, end, logs));
+    const double level = level_of(dispatch([&](auto isa) { return least_of(isa, logs + begin, end - begin); }));
     const double reach = images_.reach(level) / axis_.unit;
     const double low = axis_.first - reach;
     const double high = axis_.last + reach;
@@ -109,18 +97,13 @@ class AxisSweep {
       count += static_cast<std::size_t>(y >= low) & static_cast<std::size_t>(y <= high);
     }
     const auto is_faint = [&](RowIndex i) {
-      const double y = map(column[i * d]);
-      const double gap = std::max({axis_.first - y, y - axis_.last, 0.0}) * axis_.unit;
+      const double gap = axis_.gap(map(column[i * d]));
       return !(images_.log_tail(gap * gap) > level_of(logs[i]));
     };
     return {sifts ? static_cast<std::size_t>(std::remove_if(ids, ids + count, is_faint) - ids) : count, level};
   }
 
-  bool is_finite(std::size_t query) const {
-    return std::all_of(queries_.points[query], queries_.points[query + 1], [](double x) { return std::isfinite(x); });
-  }
-
-  void add_cell(int cell, double turn, std::size_t begin, std::size_t end, std::span<double> logs) {
+  void add_cell(int cell, double turn, std::size_t begin, std::size_t end) {
     const Map map(axis_.extent, cell);
     const std::size_t d = queries_.points.dims();
     const std::size_t parts = ceil_div(end - begin, part_size);
@@ -128,8 +111,8 @@ class AxisSweep {
     std::array<double, max_parts> levels{};
     parallel_for(parts, 2 * static_cast<double>(end - begin), [&](std::size_t part, std::size_t) {
       const std::size_t first = begin + part * part_size;
-      std::tie(starts[part + 1], levels[part]) =
-          select(map, d > 2 || turn > 2, first, std::min(end, first + part_size), logs.data(), &ids_[part * part_size]);
+      std::tie(starts[part + 1], levels[part]) = select(map, d > 2 || turn > 2, first, std::min(end, first + part_size),
+                                                        logs_.data(), &ids_[part * part_size]);
     });
     least_level_ = *std::min_element(levels.data(), levels.data() + parts);
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
@@ -144,32 +127,33 @@ class AxisSweep {
       for (std::size_t at = starts[part]; at < starts[part + 1]; ++at, ++id) {
         if (d > 1) std::copy_n(queries_.points[*id], d, &points_[at * d]);
         points_[at * d + axis_.index] = map(queries_.points[*id][axis_.index]);
-        totals_[at] = logs[*id] + log_loan;
+        totals_[at] = logs_[*id] + log_loan;
         if (!left_out_.empty()) left_out_[at] = queries_.left_out[*id];
       }
     });
     // The first cells keep the floor of the points themselves, so that they share its lattice.
-    mixture_.add({{points_.data(), size, d}, std::span(left_out_).first(left_out_.empty() ? 0 : size), logs.size()},
-                 {std::span(totals_).first(size), 0, log_floor_ + (turn > 4 ? std::log(8 * loan) : 0)});
+    sum_.add({{points_.data(), size, d}, std::span(left_out_).first(left_out_.empty() ? 0 : size), logs_.size()},
+             {std::span(totals_).first(size), log_factor_, log_floor_ + (turn > 4 ? std::log(8 * loan) : 0)});
     parallel_for(parts, 4 * static_cast<double>(size), [&](std::size_t part, std::size_t) {
       const RowIndex* ids = &ids_[part * part_size];
       const std::size_t count = starts[part + 1] - starts[part];
       std::array<double, part_size> before;
       std::array<double, part_size> after;
       for (std::size_t i = 0; i < round_up(count, max_lanes); ++i) {
-        before[i] = i < count ? logs[ids[i]] : 0;
+        before[i] = i < count ? logs_[ids[i]] : 0;
         after[i] = i < count ? totals_[starts[part] + i] : 0;
       }
       dispatch([&](auto isa) { repay(isa, before.data(), 1 - loan, count, after.data()); });
-      for (std::size_t i = 0; i < count; ++i) logs[ids[i]] = after[i];
+      for (std::size_t i = 0; i < count; ++i) logs_[ids[i]] = after[i];
     });
   }
 
-  const Mixture& mixture_;
+  const KernelSum& sum_;
   const Images& images_;
   const Images::Axis& axis_;
   const Queries& queries_;
-  double log_floor_, log_share_;
+  std::span<double> logs_;
+  double log_factor_, log_floor_, log_share_;
   double least_level_ = -infinity;
   std::size_t capacity_;
   Buffer<RowIndex> ids_, left_out_;

@@ -5,43 +5,34 @@
 #include <array>
 #include <cmath>
 #include <cstddef>
+#include <span>
 
-#include "parzen/detail/engine/mixture.hpp"
+#include "parzen/detail/domain/short_axis.hpp"
 #include "parzen/detail/simd/image_factors.hpp"
-#include "parzen/domain.hpp"
 
 namespace parzen::detail {
 
-/// In bandwidths from the middle of the axis, an image z of a query y multiplies the term of a source c by
-/// exp((y^2 - z^2) / 2 + (z - y) c). Images a period apart so make a short series in exp(period * c), which the
-/// queries of a block share. Of `tolerance`, a half is for sources passed over, and a quarter each for the terms,
-/// their factors and the images beyond the series.
+/// An image at the place z of a query at y multiplies the term of a source at c by exp((y^2 - z^2) / 2 + (z - y) c).
+/// Images a period apart so make a short series in exp(period * c), which the queries of a block share. Of `tolerance`,
+/// a half is for sources passed over, and a quarter each for the terms, their factors and the images beyond the series.
 class ImageRule final : public Rule {
  public:
-  /// On a long axis few queries need images. The factors also widen the search, which costs most where a tree prunes.
-  static bool suits(const Mixture& mixture, const Extent& extent, std::size_t axis, std::size_t queries) {
-    const Sample& centres = mixture.centres();
-    const auto suits_layer = [&](const Layer& layer) {
-      const Geometry& geometry = layer.sum.geometry();
-      const double width = extent.width() * geometry.scale()[axis];
-      if (geometry.kernel().shape() != Shape::gaussian || geometry.whitens() || width < 0.25 || width > max_width) {
-        return false;
-      }
-      return width <= 8 || centres.dims() >= 8 ||
-             layer.sum.pairs().cheapest(static_cast<double>(queries)) == Engine::tiles;
+  /// Adds the sums over every image for those of the queries `ids` that it suits, and returns the others.
+  static std::span<RowIndex> add_sums(const KernelSum& sum, const ShortAxis& axis, const Queries& queries,
+                                      std::span<RowIndex> ids, double priced_queries, const Totals& totals) {
+    // The factors widen the search, which costs most where a tree prunes.
+    const bool spoils_tree = axis.half_range() > 4 && axis.period() > 8 && sum.geometry().dims() < 8 &&
+                             sum.pairs().cheapest(priced_queries) == Engine::tree;
+    if (!(axis.half_range() <= ShortAxis::max_place) || spoils_tree) return ids;
+    const auto is_near = [&](RowIndex id) {
+      return std::abs(axis.place_of(queries.points[id])) <= ShortAxis::max_place;
     };
-    return centres.dims() > max_lattice_dims && extent.contains(centres.low()[axis]) &&
-           extent.contains(centres.high()[axis]) && std::ranges::all_of(mixture.layers(), suits_layer);
-  }
-
-  /// Adds a layer's sums over every image, for queries within the extent.
-  static void add_sums(const KernelSum& sum, const Extent& extent, std::size_t axis, const Queries& queries,
-                       const Totals& totals) {
-    sum.for_each_block(queries, totals, [&](QueryBlock& block) {
-      ImageRule rule(sum, extent, axis);
+    const auto near = static_cast<std::size_t>(std::partition(ids.begin(), ids.end(), is_near) - ids.begin());
+    sum.visit_pairs(queries, ids.first(near), priced_queries, [&](QueryBlock& block) {
+      ImageRule rule(sum, axis);
       for (std::size_t slot = 0; slot < block.size(); ++slot) {
         const double log_floor = std::max(totals.logs[block.id(slot)], totals.log_floor) - totals.log_factor;
-        rule.load(slot, block.frame_point(slot)[axis], log_floor);
+        rule.load(slot, queries.points[block.id(slot)], log_floor);
       }
       block.visit(rule);
       for (std::size_t slot = 0; slot < block.size(); ++slot) {
@@ -49,6 +40,7 @@ class ImageRule final : public Rule {
         total = log_add(total, rule.slots_[slot].sum.log_value() + totals.log_factor);
       }
     });
+    return ids.subspan(near);
   }
 
   void add(std::size_t slot, const Row& row) override {
@@ -65,65 +57,74 @@ class ImageRule final : public Rule {
   }
 
  private:
-  /// In bandwidths. Up to 12, the series' terms stay in the range of doubles.
-  static constexpr double max_width = 12;
-
   struct Slot {
     DecayingSum sum;
     ImageSeries series;
     double log_share;  ///< Of the sum, that a pair's term must reach to count with the largest factor.
   };
 
-  ImageRule(const KernelSum& sum, const Extent& extent, std::size_t axis)
-      : extent_(extent),
-        axis_(axis),
+  ImageRule(const KernelSum& sum, const ShortAxis& axis)
+      : axis_(axis),
         tolerance_(std::max(sum.tolerance(), 2e-17)),
         log_share_(std::log(tolerance_ / 2 / sum.geometry().sample().total_mass())),
-        scale_(sum.geometry().scale()[axis]),
-        width_(extent.width() * scale_),
-        period_(extent.periodic ? width_ : 2 * width_),
-        // An image beyond the series is farther from a source than a kept one, by `order_` periods.
-        order_(static_cast<std::ptrdiff_t>(std::ceil(std::sqrt(-2 * std::log(tolerance_ / 32)) / period_))),
-        terms_(block_queries * terms_per_query()) {}
+        reach2_(-2 * std::log(tolerance_ / 32)),
+        max_order_(2 + static_cast<std::ptrdiff_t>((2 * ShortAxis::max_place + std::sqrt(reach2_)) / axis.period())),
+        terms_(2 * block_queries * series_size(), 0.0) {}
 
-  std::size_t terms_per_query() const {
-    return static_cast<std::size_t>((extent_.periodic ? 1 : 2) * (2 * order_ + 1));
+  std::size_t series_size() const { return static_cast<std::size_t>(2 * max_order_ + 1); }
+
+  /// An image beyond all the sources counts least beside the one that is nearest to the last of them.
+  bool matters(double z) const {
+    const double gap = std::abs(z) - axis_.half_range();
+    return gap <= 0 || gap * gap - std::pow(std::remainder(gap, axis_.period()), 2) <= reach2_;
   }
-  double place_of(double x) const { return (x - extent_.low) * scale_ - width_ / 2; }
 
-  void load(std::size_t slot, double x, double log_floor) {
-    const double y = place_of(x);
+  void load(std::size_t slot, const double* point, double log_floor) {
+    const double y = axis_.place_of(point);
     double log_largest = 0;
-    const auto fill = [&](double* terms, double image) {
-      for (std::ptrdiff_t k = -order_; k <= order_; ++k) {
-        const double z = image + static_cast<double>(k) * period_;
-        const double exponent = (y - z) * (y + z) / 2;
-        terms[k] = std::exp(std::max(exponent, -400.0));  // subnormal numbers are slow
-        log_largest = std::max(log_largest, exponent + std::abs(z - y) * width_ / 2);
+    double count = 1;
+    Slot& query = slots_[slot];
+    query.series = {};
+    const auto fill = [&](std::size_t series, double base) {
+      double* terms = &terms_[series * series_size()] + max_order_;
+      for (const std::ptrdiff_t step : {1, -1}) {
+        for (std::ptrdiff_t k = std::min<std::ptrdiff_t>(step, 0);; k += step) {
+          const double z = base + static_cast<double>(k) * axis_.period();
+          if (!matters(z) && (z > 0) == (step > 0)) break;
+          if (!matters(z)) continue;
+          const double exponent = (y - z) * (y + z) / 2;
+          terms[k] = std::exp(exponent);
+          log_largest = std::max(log_largest, exponent + std::abs(z - y) * axis_.half_range());
+          query.series.order = std::max(query.series.order, std::abs(k));
+          ++count;
+        }
       }
       return terms;
     };
-    double* terms = &terms_[slot * terms_per_query()] + order_;
-    Slot& query = slots_[slot];
+    query.series.shifted = fill(2 * slot, y);
+    if (!axis_.is_periodic()) {
+      const double mirror = std::remainder(y + axis_.mirror_shift(point), axis_.period());
+      query.series.mirrored = fill(2 * slot + 1, mirror);
+      query.series.rate = mirror - y;
+    }
     query.sum = DecayingSum(Shape::gaussian, tolerance_);
-    query.series = {fill(terms, y), extent_.periodic ? nullptr : fill(terms + 2 * order_ + 1, -width_ - y), order_,
-                    -width_ - 2 * y};
-    query.log_share = log_share_ - log_largest - std::log(static_cast<double>(terms_per_query()));
+    query.log_share = log_share_ - log_largest - std::log(count);
     cutoffs[slot] = query.sum.cutoff(log_floor + query.log_share);
   }
 
   void load(const Tile& tile) {
     tile_ = &tile;
-    for (std::size_t j = 0; j < tile.padded_size(); ++j) places_[j] = place_of(tile.coordinate(j, axis_));
+    for (std::size_t j = 0; j < tile.padded_size(); ++j) {
+      places_[j] = j < tile.size() ? axis_.source_place(tile.members()[j]) : 0;
+    }
     dispatch([&](auto isa) {
-      place_powers(isa, width_ / 2, period_, tile.padded_size(), places_.data(), rising_.data(), falling_.data());
+      place_powers(isa, axis_.period(), tile.padded_size(), places_.data(), rising_.data(), falling_.data());
     });
   }
 
-  Extent extent_;
-  std::size_t axis_;
-  double tolerance_, log_share_, scale_, width_, period_;
-  std::ptrdiff_t order_;
+  const ShortAxis& axis_;
+  double tolerance_, log_share_, reach2_;
+  std::ptrdiff_t max_order_;
   Buffer<double> terms_;
   std::array<Slot, block_queries> slots_{};
   const Tile* tile_ = nullptr;

@@ -4,56 +4,60 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <deque>
+#include <optional>
 #include <span>
-#include <utility>
 #include <vector>
 
 #include "parzen/detail/domain/axis_sweep.hpp"
+#include "parzen/detail/domain/exponential_images.hpp"
+#include "parzen/detail/domain/image_batches.hpp"
 #include "parzen/detail/domain/image_rule.hpp"
 #include "parzen/detail/domain/images.hpp"
-#include "parzen/detail/domain/product_sum.hpp"
 
 namespace parzen::detail {
 
-/// The points themselves are summed first. Each then lends half of its total to its images, in equal parts, as their
-/// running totals. However many they are, the mixture's errors so add up to at most 1.5 times its tolerance.
+/// A query goes to the first that can serve it: a lattice that takes in the images, one visit to each pair that does,
+/// or a plain sum at each image.
 class ImageSum {
  public:
-  /// The share of rtol for the mixture. Images that are passed over take the last quarter.
+  /// The share of rtol for the mixture. Summing at each image spends it 1.5 times, and passes over the last quarter.
   static constexpr double mixture_share = 0.5;
 
   ImageSum(const Mixture& mixture, const Domain& domain, double rtol)
       : mixture_(mixture),
         domain_(domain),
         images_(mixture, domain, std::max(rtol / 8, 1e-13)),
-        log_share_(std::log(std::max(rtol / 8, 1e-17))) {}
+        log_share_(std::log(std::max(rtol / 8 / static_cast<double>(mixture.layers().size()), 1e-17))) {
+    for (const Layer& layer : mixture.layers()) {
+      Shortcuts& shortcuts = shortcuts_.emplace_back();
+      const KernelSum& sum = layer.sum;
+      const auto ends = sum.has_lattices() ? LatticeEnds::of(sum.geometry(), domain) : std::nullopt;
+      if (ends) shortcuts.lattices.emplace(sum.pairs(), sum.tolerance() / mixture_share, sum.forces_lattices(), *ends);
+    }
+  }
 
   const Images& images() const { return images_; }
 
-  /// Fills `logs`, which hold -infinity, with the log-density at each query.
-  void evaluate(Queries queries, std::span<double> logs, double log_floor) const {
-    Buffer<double> moved;
-    queries.points = within_domain(queries.points, moved);
-    const Images::Axis& axis = images_.axes().front();
-    if (images_.axes().size() == 1 && ImageRule::suits(mixture_, axis.extent, axis.index, logs.size())) {
-      return mixture_.add(queries, {logs, 0, log_floor},
-                          [&](const KernelSum& sum, const Queries& at, const Totals& to) {
-                            ImageRule::add_sums(sum, axis.extent, axis.index, at, to);
-                          });
-    }
-    log_floor -= 3 * std::numbers::ln2;  // each pass may spend it again
-    mixture_.add(queries, {logs, 0, log_floor});
-    if (images_.axes().size() == 1) return AxisSweep(mixture_, images_, queries, log_floor, log_share_).add(logs);
-    const std::size_t chunk = std::max<std::size_t>(256, ceil_div(logs.size(), 32));
-    std::vector<Part> parts(ceil_div(logs.size(), chunk));
-    for (std::size_t i = 0; i < parts.size(); ++i) {
-      parts[i].next = i * chunk;
-      parts[i].end = std::min(logs.size(), (i + 1) * chunk);
-    }
-    while (!parts.empty()) {
-      add_batch(parts, queries, logs, log_floor);
-      std::erase_if(parts, [](const Part& part) { return part.next == part.end; });
-    }
+  /// KernelSum::add for one layer, over the images of points that come from within_domain.
+  void add(std::size_t layer, const Queries& queries, const Totals& totals, Writing writing) const {
+    const Shortcuts& shortcuts = shortcuts_[layer];
+    const KernelSum& sum = mixture_.layers()[layer].sum;
+    const auto add_rest = [&](std::span<RowIndex> ids, double priced) {
+      if (suits_rule(layer, priced)) {
+        const Images::Axis& axis = images_.axes().front();
+        const ShortAxis& line = shortcuts.axis.get([&] { return ShortAxis(sum, axis.extent, axis.index); });
+        ids = ImageRule::add_sums(sum, line, queries, ids, priced, totals);
+      }
+      add_at_images(layer, queries, ids, totals);
+    };
+    KernelSum::evaluate(shortcuts.lattices ? &*shortcuts.lattices : nullptr, queries, totals, writing, add_rest);
+  }
+
+  /// ExponentialImages::add for a layer to which that applies.
+  void add_exponential_images(std::size_t layer, const Queries& queries, const Totals& totals) const {
+    const auto build = [&] { return ExponentialImages(mixture_.layers()[layer].sum.geometry(), domain_[0]); };
+    shortcuts_[layer].exponential.get(build).add(queries, totals);
   }
 
   /// The points with periodic axes wrapped, and those outside the bounds sent to infinity. Copies only if it must.
@@ -85,109 +89,61 @@ class ImageSum {
   }
 
  private:
-  /// A range of queries, and the images of those that are in the current batch.
-  struct Part {
-    struct Owner {
-      RowIndex query, images;
-    };
-    std::size_t next = 0, end = 0, offset = 0;
-    std::vector<Owner> owners;
-    std::vector<RowIndex> crowded;  ///< Queries with so many images that a product sum costs less.
-    std::vector<double> coordinates;
+  struct Shortcuts {
+    std::optional<LatticeEngine> lattices;
+    Lazy<ShortAxis> axis;
+    Lazy<ExponentialImages> exponential;
   };
 
-  static constexpr std::size_t part_capacity = 1 << 17;
-
-  void collect(Part& part, Points points, std::span<const double> logs, double log_floor) const {
-    const std::size_t d = points.dims();
-    part.owners.clear();
-    part.crowded.clear();
-    const bool has_product = images_.is_product() && d > max_lattice_dims;
-    const std::size_t most = has_product ? std::min(40 * images_.axes().size(), Domain::max_images - 1) : SIZE_MAX;
-    part.coordinates.clear();
-    std::vector<double> point(d);
-    std::size_t i = part.next;
-    for (; i < part.end && part.coordinates.size() < part_capacity && part.crowded.size() < 1024; ++i) {
-      const double log_error = std::max(logs[i], log_floor) + log_share_;
-      if (!images_.may_matter(points[i], log_error)) continue;
-      bool finite = true;
-      for (std::size_t k = 0; k < d; ++k) finite &= std::isfinite(point[k] = points[i][k]);
-      if (!finite) continue;
-      RowIndex count = 0;
-      const auto list = [&] {
-        for (const double x : point) part.coordinates.push_back(x);
-        ++count;
-      };
-      if (!images_.for_each(point.data(), log_error, log_share_, list, most)) {
-        part.coordinates.resize(part.coordinates.size() - count * d);
-        part.crowded.push_back(static_cast<RowIndex>(i));
-      } else if (count > 0) {
-        part.owners.push_back({static_cast<RowIndex>(i), count});
-      }
-    }
-    part.next = i;
+  bool suits_rule(std::size_t layer, double queries) const {
+    const KernelSum& sum = mixture_.layers()[layer].sum;
+    const Images::Axis& axis = images_.axes().front();
+    if (images_.axes().size() > 1 || !ShortAxis::may_apply(sum.geometry(), axis.extent, axis.index)) return false;
+    if (sum.geometry().dims() > max_lattice_dims) return true;
+    // In few dimensions the rule lacks the plain sum's lattices and proxies.
+    const bool lattices_remain = sum.has_lattices() && !shortcuts_[layer].lattices;
+    return sum.pairs().cheapest(queries) == Engine::tiles &&
+           (!lattices_remain || sum.pairs().cheapest_cost(queries) < 1e5);
   }
 
-  void sum_crowded(const std::vector<Part>& parts, const Queries& queries, std::span<double> logs) const {
-    std::vector<RowIndex> ids;
-    for (const Part& part : parts) ids.insert(ids.end(), part.crowded.begin(), part.crowded.end());
-    const double each = 30 * static_cast<double>(mixture_.centres().size() * queries.points.dims());
-    parallel_for(ids.size(), each * static_cast<double>(ids.size()), [&](std::size_t task, std::size_t) {
-      const RowIndex left_out = queries.left_out.empty() ? no_row : queries.left_out[ids[task]];
-      logs[ids[task]] = log_product_sum(mixture_, domain_, queries.points[ids[task]], left_out);
-    });
-  }
-
-  void add_batch(std::vector<Part>& parts, const Queries& queries, std::span<double> logs, double log_floor) const {
+  void add_at_images(std::size_t layer, const Queries& queries, std::span<const RowIndex> ids,
+                     const Totals& totals) const {
+    if (ids.size() == totals.logs.size()) return add_at_images(layer, queries, totals);
+    if (ids.empty()) return;
     const std::size_t d = queries.points.dims();
-    parallel_for(parts.size(), 10 * static_cast<double>(logs.size()),
-                 [&](std::size_t task, std::size_t) { collect(parts[task], queries.points, logs, log_floor); });
-    sum_crowded(parts, queries, logs);
-    std::size_t size = 0;
-    for (Part& part : parts) part.offset = std::exchange(size, size + part.coordinates.size() / d);
-    if (size == 0) return;
-    Buffer<double> points(size * d);
-    Buffer<double> totals(size);
-    Buffer<RowIndex> left_out(queries.left_out.empty() ? 0 : size);
-    std::vector<RowIndex> most(parts.size(), 1);
-    parallel_for(parts.size(), 5 * static_cast<double>(size), [&](std::size_t task, std::size_t) {
-      std::size_t at = parts[task].offset;
-      std::copy(parts[task].coordinates.begin(), parts[task].coordinates.end(), points.data() + at * d);
-      for (const auto [query, images] : parts[task].owners) {
-        const double loan = logs[query] - (images == 1 ? std::numbers::ln2 : std::log(2.0 * images));
-        for (const std::size_t end = at + images; at < end; ++at) {
-          totals[at] = loan;
-          if (!left_out.empty()) left_out[at] = queries.left_out[query];
-        }
-        if (images > most[task]) most[task] = images;
-      }
-    });
-    const double image_floor = log_floor - std::log(std::max(1.0, *std::max_element(most.begin(), most.end()) / 7.0));
-    mixture_.add({{points.data(), size, d}, left_out, logs.size()}, {totals, 0, image_floor});
-    parallel_for(parts.size(), 15 * static_cast<double>(size), [&](std::size_t task, std::size_t) {
-      std::size_t at = parts[task].offset;
-      for (const auto [query, images] : parts[task].owners) {
-        logs[query] = log_sum(logs[query] - std::numbers::ln2, std::span(totals).subspan(at, images));
-        at += images;
-      }
-    });
+    Buffer<double> points(ids.size() * d);
+    Buffer<double> logs(ids.size());
+    Buffer<RowIndex> left_out(queries.left_out.empty() ? 0 : ids.size());
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      for (std::size_t k = 0; k < d; ++k) points[i * d + k] = queries.points[ids[i]][k];
+      logs[i] = totals.logs[ids[i]];
+      if (!left_out.empty()) left_out[i] = queries.left_out[ids[i]];
+    }
+    add_at_images(layer, {Points(points, d), left_out}, {logs, totals.log_factor, totals.log_floor});
+    for (std::size_t i = 0; i < ids.size(); ++i) totals.logs[ids[i]] = logs[i];
   }
 
-  static double log_sum(double top, std::span<const double> logs) {
-    double sum = 1;
-    for (const double value : logs) {
-      if (value == -infinity) continue;
-      const double ratio = std::exp(-std::abs(value - top));
-      sum = value > top ? sum * ratio + 1 : sum + ratio;
-      top = std::max(top, value);
+  /// For finite queries.
+  void add_at_images(std::size_t layer, const Queries& queries, Totals totals) const {
+    const KernelSum& sum = mixture_.layers()[layer].sum;
+    totals.log_floor -= 3 * std::numbers::ln2;  // each pass may spend it again
+    if (images_.axes().size() > 1) return ImageBatches(sum, domain_, images_, queries, totals, log_share_).add();
+    sum.add(queries, totals);
+    if (ExponentialImages::applies(sum.geometry(), domain_[0])) return add_exponential_images(layer, queries, totals);
+    AxisSweep(sum, images_, queries, totals, log_share_).add();
+    const Sample& rows = sum.geometry().sample();
+    for (std::size_t i = 0; i < totals.logs.size() && !images_.far_field().heights.empty(); ++i) {
+      const RowIndex row = queries.left_out.empty() ? no_row : queries.left_out[i];
+      const double share = row == no_row ? 1 : rows.mass_without(row) / rows.total_mass();
+      totals.logs[i] = log_add(totals.logs[i], std::log(share * images_.far_field().heights[layer]));
     }
-    return top + std::log(sum);
   }
 
   const Mixture& mixture_;
   const Domain& domain_;
   Images images_;
   double log_share_;
+  std::deque<Shortcuts> shortcuts_;  ///< Per layer.
 };
 
 }  // namespace parzen::detail

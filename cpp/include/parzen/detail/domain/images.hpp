@@ -30,6 +30,8 @@ class Images {
     std::size_t index;
     double first, last;  ///< Of the centres.
     double unit;         ///< Turns a length into a gap.
+
+    double gap(double x) const { return std::max({first - x, x - last, 0.0}) * unit; }
   };
 
   /// `tolerance` is the share of the density by which the far field may be off.
@@ -81,6 +83,12 @@ class Images {
     return (shape_ == Shape::exponential ? excess : std::sqrt(excess)) / std::sqrt(per_end2_);
   }
 
+  double gap2(const double* point) const {
+    double sum = 0;
+    for (const Axis& axis : axes_) sum += std::pow(axis.gap(point[axis.index]), 2);
+    return sum;
+  }
+
   /// A quick test, for a point in the domain: false where its images add less than exp(log_error) in all.
   bool may_matter(const double* point, double log_error) const {
     double gap = infinity;
@@ -128,7 +136,7 @@ class Images {
            cell += step) {
         if (walk.images > walk.most) break;
         coordinate = axis.extent.image(x, cell);
-        const double gap = std::max({axis.first - coordinate, coordinate - axis.last, 0.0}) * axis.unit;
+        const double gap = axis.gap(coordinate);
         const bool matters = log_tail(gap2 + gap * gap) > level;
         if (!matters && (step > 0 ? coordinate >= axis.first : coordinate <= axis.last)) break;
         if (matters && depth + 1 < axes_.size()) {

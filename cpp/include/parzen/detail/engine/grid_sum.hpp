@@ -66,15 +66,15 @@ class GridSum {
     return by_sources < (engine == Engine::lattice ? infinity : by_nodes);
   }
 
-  /// Whether the grid lies in the domain, and no kernel reaches past the next image of the domain.
+  /// Whether the grid lies in the domain, and no kernel reaches past the next image of the domain but in closed form.
   bool has_simple_images(const Geometry& geometry) const {
     std::size_t limited = 0;
     for (std::size_t k = 0; k < d_; ++k) {
       const Extent extent = kde_.domain()[k];
       if (!extent.is_limited()) continue;
       const double reach = geometry.kernel().support() * axis_reach(geometry.kernel(), geometry.bandwidth(), k);
-      if (reach == infinity || ++limited > 3 || !extent.contains(axes_[k].front()) || !extent.contains(axes_[k].back()))
-        return false;
+      if (++limited > 3 || !extent.contains(axes_[k].front()) || !extent.contains(axes_[k].back())) return false;
+      if (reach == infinity) return ExponentialImages::applies(geometry, extent);
       if (geometry.sample().low()[k] - reach <= extent.low - extent.width()) return false;
       if (geometry.sample().high()[k] + reach >= extent.high + extent.width()) return false;
     }
@@ -83,9 +83,17 @@ class GridSum {
 
   void splat(std::span<double> result) const {
     std::fill(result.begin(), result.end(), 0.0);
+    const bool in_closed_form = kde_.image_sum() != nullptr && kde_.kernel().support() == infinity;
     for (const Layer& layer : kde_.mixture().layers()) {
-      splat_images(layer.sum.geometry(), 0, std::exp(layer.log_factor), result);
+      splat_images(layer.sum.geometry(), in_closed_form ? d_ : 0, std::exp(layer.log_factor), result);
     }
+    if (!in_closed_form) return;
+    std::vector<double> images(result.size(), -infinity);
+    kde_.mixture().for_each_layer({Points(axes_[0])}, {images}, [&](std::size_t layer, const auto& at, const auto& to) {
+      kde_.image_sum()->add_exponential_images(layer, at, to);
+    });
+    exponentiate_totals(images);
+    std::transform(result.begin(), result.end(), images.begin(), result.begin(), std::plus());
   }
 
   /// Adds the sources, and their images across the ends of each axis from `axis` on.
@@ -98,21 +106,42 @@ class GridSum {
     const Sample& sample = geometry.sample();
     const double reach = axis_reach(geometry.kernel(), geometry.bandwidth(), axis) * (1 + 1e-9);
     for (const int cell : {-1, 1}) {
-      std::vector<double> images;
-      std::vector<double> masses;
-      for (std::size_t i = 0; extent.has_cell(cell) && i < sample.size(); ++i) {
-        const double image = extent.image(sample.points()[i][axis], cell);
-        if (image + reach < axes_[axis].front() || image - reach > axes_[axis].back()) continue;
-        images.insert(images.end(), sample.points()[i], sample.points()[i + 1]);
-        images[images.size() - d_ + axis] = image;
-        if (!sample.masses().empty()) masses.push_back(sample.mass(i));
-      }
-      if (images.empty()) continue;
+      if (!extent.has_cell(cell)) continue;
+      const int back = extent.mirrors(cell) ? cell : -cell;
+      const auto [low, high] = std::minmax(
+          {extent.image(axes_[axis].front() - reach, back), extent.image(axes_[axis].back() + reach, back)});
+      const double rounding = 8 * epsilon * std::max(std::abs(low), std::abs(high));
+      const Buffer<RowIndex> rows = rows_between(sample.points(), axis, low - rounding, high + rounding);
+      if (rows.empty()) continue;
+      Buffer<double> images(rows.size() * d_);
+      Buffer<double> masses(sample.masses().empty() ? 0 : rows.size());
+      parallel_ranges(rows.size(), 4096, 3, [&](std::size_t begin, std::size_t end) {
+        for (std::size_t i = begin; i < end; ++i) {
+          const double* row = sample.points()[rows[i]];
+          for (std::size_t k = 0; k < d_; ++k) images[i * d_ + k] = k == axis ? extent.image(row[k], cell) : row[k];
+          if (!masses.empty()) masses[i] = sample.mass(rows[i]);
+        }
+      });
       const Sample moved(Points(images, d_), masses);
       const Bandwidth& bandwidth = geometry.bandwidth();
       splat_images(Geometry(moved, extent.mirrors(cell) ? mirrored(bandwidth, axis) : bandwidth, geometry.kernel()),
                    axis + 1, factor * moved.weight_scale(), result);
     }
+  }
+
+  static Buffer<RowIndex> rows_between(Points points, std::size_t axis, double low, double high) {
+    constexpr std::size_t chunk = 8192;
+    std::vector<Buffer<RowIndex>> parts(ceil_div(points.size(), chunk));
+    parallel_ranges(points.size(), chunk, 1, [&](std::size_t begin, std::size_t end) {
+      std::array<RowIndex, chunk> found;
+      std::size_t count = 0;
+      for (std::size_t i = begin; i < end; ++i) {
+        found[count] = static_cast<RowIndex>(i);
+        count += static_cast<std::size_t>(points[i][axis] >= low) & static_cast<std::size_t>(points[i][axis] <= high);
+      }
+      parts[begin / chunk].assign(found.data(), found.data() + count);
+    });
+    return joined(parts);
   }
 
   Bandwidth mirrored(const Bandwidth& bandwidth, std::size_t axis) const {

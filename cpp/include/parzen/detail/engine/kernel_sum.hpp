@@ -17,6 +17,8 @@ namespace parzen::detail {
 
 class KernelSum {
  public:
+  using AddRest = std::function<void(std::span<RowIndex> ids, double priced_queries)>;
+
   KernelSum(Sample sample, Bandwidth bandwidth, Kernel kernel, double tolerance, Engine engine = Engine::automatic)
       : pairs_(std::move(sample), std::move(bandwidth), std::move(kernel), tolerance),
         tolerance_(tolerance),
@@ -29,42 +31,33 @@ class KernelSum {
   const PairEngine& pairs() const { return pairs_; }
   const Geometry& geometry() const { return pairs_.geometry(); }
   double tolerance() const { return tolerance_; }
+  bool has_lattices() const { return lattices_.has_value(); }
+  bool forces_lattices() const { return engine_ == Engine::lattice; }
 
   /// Adds the sum of mass * profile(r) over the sources to each query's total, with an error of at most the tolerance
   /// times the new total or the floor. A query that holds NaN gets NaN.
-  void add(const Queries& queries, const Totals& totals) const { evaluate(queries, totals, Writing::add_logs); }
-
-  /// Writes the sums themselves, times the factor, over `totals.logs`. That spares a logarithm and an exponential.
-  void write_densities(Points points, const Totals& totals) const {
-    evaluate({points}, totals, Writing::new_densities);
+  /// Writing::new_densities writes the sums themselves instead, which spares a logarithm and an exponential.
+  void add(const Queries& queries, const Totals& totals, Writing writing = Writing::add_logs) const {
+    evaluate(lattices_ ? &*lattices_ : nullptr, queries, totals, writing, [&](std::span<RowIndex> ids, double priced) {
+      visit_pairs(queries, ids, priced, [&](QueryBlock& block) { add_block(block, totals); });
+    });
   }
 
-  /// Calls `body` on blocks of the finite queries, for a rule of the caller's. A query that holds NaN gets NaN.
-  void for_each_block(const Queries& queries, const Totals& totals,
-                      const std::function<void(QueryBlock&)>& body) const {
-    Buffer<RowIndex> ids(queries.points.size());
-    std::iota(ids.begin(), ids.end(), RowIndex{0});
-    keep_finite(queries.points, ids, totals);
-    visit_pairs(queries, ids, std::max(assumed_queries, static_cast<double>(ids.size())), body);
-  }
-
- private:
-  /// A smaller call is priced as if it were this large: it is usually one of many, and they share what is built.
-  static constexpr double assumed_queries = 256;
-
+  /// Offers the queries to `lattices`, unless that is null. `add_rest` gets the finite ones that are left, whose totals
+  /// are logarithms whatever the writing, and the number of queries to price them as.
   template <class = Compiled>
-  [[gnu::noinline]] void evaluate(const Queries& queries, const Totals& totals, Writing writing) const {
+  [[gnu::noinline]] static void evaluate(const LatticeEngine* lattices, const Queries& queries, const Totals& totals,
+                                         Writing writing, const AddRest& add_rest) {
     const std::size_t count = queries.points.size();
     if (count == 0) return;
     const double priced = std::max(assumed_queries, static_cast<double>(queries.priced_as));
     const double multiplicity = std::max(1.0, priced / static_cast<double>(count));
-    auto rest = lattices_ ? lattices_->add(queries, multiplicity, totals, writing) : std::nullopt;
+    auto rest = lattices != nullptr ? lattices->add(queries, multiplicity, totals, writing) : std::nullopt;
     Buffer<RowIndex> ids = rest ? std::move(rest->ids) : Buffer<RowIndex>(count);
     if (!rest) std::iota(ids.begin(), ids.end(), RowIndex{0});
     if (!rest && writing == Writing::new_densities) clear_totals(totals.logs);
     keep_finite(queries.points, ids, totals);
-    visit_pairs(queries, ids, multiplicity * static_cast<double>(ids.size()),
-                [&](QueryBlock& block) { add_block(block, totals); });
+    if (!ids.empty()) add_rest(ids, multiplicity * static_cast<double>(ids.size()));
     if (writing == Writing::add_logs) return;
     if (!rest) return exponentiate_totals(totals.logs);
     parallel_ranges(rest->after_first.size(), 4096, 10, [&](std::size_t begin, std::size_t end) {
@@ -73,21 +66,33 @@ class KernelSum {
     });
   }
 
+  /// Calls `body` on blocks of the finite queries `ids`, which it may reorder.
+  void visit_pairs(const Queries& queries, std::span<RowIndex> ids, double priced_queries,
+                   const std::function<void(QueryBlock&)>& body) const {
+    const bool forced = engine_ == Engine::tiles || engine_ == Engine::tree;
+    const Engine engine = forced ? engine_ : pairs_.cheapest(priced_queries, static_cast<double>(ids.size()));
+    pairs_.for_each_block(engine, queries, ids, tolerance_, body);
+  }
+
+ private:
+  /// A smaller call is priced as if it were this large: it is usually one of many, and they share what is built.
+  static constexpr double assumed_queries = 256;
+
+  static bool all_finite(Points points) {
+    double low = 0;
+    double high = 0;
+    return dispatch(
+        [&](auto isa) { return widen_box(isa, points.data(), points.size() * points.dims(), 1, &low, &high); });
+  }
+
   static void keep_finite(Points points, Buffer<RowIndex>& ids, const Totals& totals) {
+    if (ids.size() == points.size() && all_finite(points)) return;
     std::erase_if(ids, [&](RowIndex id) {
       const std::span point(points[id], points.dims());
       if (std::all_of(point.begin(), point.end(), [](double x) { return std::isfinite(x); })) return false;
       if (std::any_of(point.begin(), point.end(), [](double x) { return std::isnan(x); })) totals.logs[id] = NAN;
       return true;
     });
-  }
-
-  void visit_pairs(const Queries& queries, std::span<RowIndex> ids, double priced_queries,
-                   const std::function<void(QueryBlock&)>& body) const {
-    if (ids.empty()) return;
-    const bool forced = engine_ == Engine::tiles || engine_ == Engine::tree;
-    const Engine engine = forced ? engine_ : pairs_.cheapest(priced_queries, static_cast<double>(ids.size()));
-    pairs_.for_each_block(engine, queries, ids, tolerance_, body);
   }
 
   void add_block(QueryBlock& block, const Totals& totals) const {
@@ -115,7 +120,8 @@ class KernelSum {
 };
 
 #ifdef PARZEN_EXTERN_ENGINES
-extern template void KernelSum::evaluate<>(const Queries&, const Totals&, Writing) const;
+extern template void KernelSum::evaluate<>(const LatticeEngine*, const Queries&, const Totals&, Writing,
+                                           const AddRest&);
 #endif
 
 }  // namespace parzen::detail

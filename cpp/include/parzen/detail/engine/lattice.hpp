@@ -16,13 +16,18 @@ namespace parzen::detail {
 
 class Lattice {
  public:
-  Lattice(const Geometry& geometry, const Patch& patch, const LatticeGoal& goal, double tolerance)
+  Lattice(const Geometry& geometry, const LatticeEnds& ends, const Patch& patch, const LatticeGoal& goal,
+          double tolerance)
       : geometry_(geometry),
+        patch_(patch),
         log_gain_(goal.depth > 30 ? 140 * static_cast<double>(geometry.dims()) : 0),
-        nodes_(geometry, patch, taps(patch.stencil, goal.depth, tolerance)) {
-    const auto bound_at = [&](double r) {
-      return std::exp(std::log(geometry.sample().total_mass()) + log_gain_ - r * r / 2);
-    };
+        nodes_(geometry, patch, taps(goal.depth, tolerance)) {
+    const double reach = goal.reach(tolerance) + 2;
+    const double mass = geometry.sample().total_mass() * ends.images_within(reach);
+    const auto bound_at = [&](double r) { return std::exp(std::log(mass) + log_gain_ - r * r / 2); };
+    for (std::size_t k = 0; k < geometry.dims(); ++k) {
+      cells_[k] = 1 + static_cast<int>((reach + ends.overhang(k)) / patch.ends[k].width());
+    }
     bounds_.tolerance = 0.95 * tolerance;
     bounds_.relative_error = LatticeGoal::stencil_share * tolerance;
     bounds_.absolute_error = (bounds_.relative_error + 0.2 * tolerance) * bound_at(goal.depth);
@@ -54,23 +59,23 @@ class Lattice {
         add_batch(batch, queries.left_out, rule, writing, totals.logs, rejected[begin / chunk]);
       }
     });
-    Buffer<RowIndex> rest;
-    rest.resize(
-        std::transform_reduce(rejected.begin(), rejected.end(), std::size_t{0}, std::plus(), std::ranges::size));
-    RowIndex* next = rest.data();
-    for (const Buffer<RowIndex>& part : rejected) next = std::copy(part.begin(), part.end(), next);
-    return rest;
+    return joined(rejected);
   }
 
  private:
   using Values = std::array<double, lattice_batch>;
 
-  std::vector<double> taps(const Stencil& stencil, double depth, double tolerance) const {
+  LatticeNodes::Taps taps(double depth, double tolerance) const {
     // No tap is over 2, so one that is dropped changes a pair by under 2^(d - 1) times itself.
     const auto d = static_cast<double>(geometry_.dims());
     const double log_least = std::log(0.1 * tolerance / (d * std::exp2(d - 1))) - depth * depth / 2;
-    return memoized(std::tuple(stencil.width, stencil.step, log_least, log_gain_ / d),
-                    [&] { return stencil.taps(log_least, log_gain_ / d); });
+    LatticeNodes::Taps result;
+    for (std::size_t k = 0; k < geometry_.dims(); ++k) {
+      const Stencil stencil{patch_.stencil.width, patch_.step(k)};
+      result[k] = memoized(std::tuple(stencil.width, stencil.step, log_least, log_gain_ / d),
+                           [&] { return stencil.taps(log_least, log_gain_ / d); });
+    }
+    return result;
   }
 
   void add_batch(const Batch& batch, std::span<const RowIndex> left_out, const Acceptance& rule, Writing writing,
@@ -111,6 +116,9 @@ class Lattice {
     std::array<Triple, max_lattice_dims> whitening{};
     for (std::size_t at = 0; at < d * d; ++at)
       whitening[at / d][at % d] = geometry_.bandwidth().inverse_factor(at / d, at % d);
+    const bool has_images = std::ranges::any_of(patch_.ends, &Extent::is_limited);
+    alignas(64) Values with_images;
+    if (has_images) sum_own_images(batch, left_out, whitening, with_images);
     for (std::size_t i = 0; i < batch.size(); ++i) {
       const RowIndex source = left_out[batch.id(i)];
       errors[i] = 0;
@@ -118,23 +126,59 @@ class Lattice {
       const double* point = batch.points()[i];
       double r2 = 0;
       for (std::size_t j = 0; point != sources[source] && j < d; ++j) {
-        double offset = 0;
-        for (std::size_t k = 0; k <= j; ++k) offset += whitening[j][k] * (point[k] - sources[source][k]);
-        r2 += offset * offset;
+        r2 += std::pow(whitened(whitening, j, point, sources[source]), 2);
       }
-      if (!(r2 < 2000)) continue;
-      const double term =
-          (masses.empty() ? 1 : sample.weight(source)) * (r2 == 0 ? gain : std::exp(log_gain_ - r2 / 2));
-      values[i] -= term;
-      errors[i] = term * (r2 == 0 ? coincident_error_ : bounds_.relative_error);
+      const double weight = masses.empty() ? 1 : sample.weight(source);
+      const double coincident = r2 == 0 ? gain : 0;
+      double term = has_images ? with_images[i] : coincident;
+      if (!has_images && r2 > 0 && r2 < 2000) term = std::exp(log_gain_ - r2 / 2);
+      if (!(term > 0)) continue;
+      values[i] -= weight * term;
+      errors[i] = weight * (coincident * coincident_error_ + (term - coincident) * bounds_.relative_error);
+    }
+  }
+
+  static double whitened(const std::array<Triple, max_lattice_dims>& whitening, std::size_t axis, const double* point,
+                         const double* origin) {
+    double offset = 0;
+    for (std::size_t k = 0; k <= axis; ++k) offset += whitening[axis][k] * (point[k] - origin[k]);
+    return offset;
+  }
+
+  /// The kernel of each left-out source, summed over its images, which is a product over the axes.
+  void sum_own_images(const Batch& batch, std::span<const RowIndex> left_out,
+                      const std::array<Triple, max_lattice_dims>& whitening, Values& terms) const {
+    const Points sources = geometry_.sample().points();
+    const std::size_t padded = round_up(batch.size(), max_lanes);
+    std::fill_n(terms.begin(), padded, 1.0);
+    for (std::size_t k = 0; k < sources.dims(); ++k) {
+      alignas(64) Values places{};
+      alignas(64) Values gaps{};
+      alignas(64) Values sums{};
+      for (std::size_t i = 0; i < batch.size(); ++i) {
+        const RowIndex row = left_out[batch.id(i)];
+        const double* source = sources[row != no_row ? row : patch_.anchor];
+        places[i] = whitening[k][k] * (source[k] - sources[patch_.anchor][k]);
+        gaps[i] = whitened(whitening, k, batch.points()[i], source);
+      }
+      const Extent& ends = patch_.ends[k];
+      for (int cell = -cells_[k]; cell <= cells_[k]; ++cell) {
+        if (!ends.has_cell(cell)) continue;
+        const ImageMove move{ends.mirrors(cell) ? -2.0 : 0.0, ends.image(0, cell)};
+        const double log_gain = log_gain_ / static_cast<double>(sources.dims());
+        dispatch([&](auto isa) { add_image(isa, move, log_gain, places.data(), gaps.data(), padded, sums.data()); });
+      }
+      for (std::size_t i = 0; i < padded; ++i) terms[i] *= sums[i];
     }
   }
 
   const Geometry& geometry_;
+  const Patch& patch_;
   double log_gain_;  ///< Nodes hold sums times exp(log_gain_), which keeps the deepest ones above the least double.
   LatticeNodes nodes_;
   Acceptance bounds_{};
   double coincident_error_ = 0;
+  std::array<int, max_lattice_dims> cells_{};  ///< On each side, that hold images within reach.
 };
 
 }  // namespace parzen::detail

@@ -14,9 +14,9 @@ namespace parzen::detail {
 
 class LatticeEngine {
  public:
-  /// With `forced`, the first lattice is used whatever it costs.
-  LatticeEngine(const PairEngine& pairs, double tolerance, bool forced)
-      : pairs_(pairs), tolerance_(tolerance), forced_(forced) {}
+  /// With `forced`, the first lattice is used whatever it costs. With `ends`, queries must lie within them.
+  LatticeEngine(const PairEngine& pairs, double tolerance, bool forced, const LatticeEnds& ends = {})
+      : pairs_(pairs), ends_(ends), tolerance_(tolerance), forced_(forced) {}
 
   struct Remainder {
     Buffer<RowIndex> after_first;  ///< The queries that the first lattice left, where it wrote new densities.
@@ -31,9 +31,10 @@ class LatticeEngine {
     const std::size_t d = sample.dims();
     // Down to a sum of this many typical sources, the first lattice is sure of it. Depth is dearer in more dimensions.
     constexpr std::array<double, max_lattice_dims> faintest{1e-10, 1e-4, 0.05};
-    const double usual = depth_for(std::log(faintest[d - 1] / static_cast<double>(sample.size())));
-    const double deepest =
-        std::min(40.0, depth_for(totals.log_floor - totals.log_factor - std::log(sample.total_mass())));
+    const double usual =
+        depth_for(std::log(faintest[d - 1] / static_cast<double>(sample.size()) / ends_.images_within(2)));
+    const double deepest = std::min(40.0, depth_for(totals.log_floor - totals.log_factor -
+                                                    std::log(sample.total_mass() * ends_.images_within(50))));
     std::optional<Remainder> rest;
     LatticeGoal last;
     for (const double depth : {usual, usual, d == 1 ? 40.0 : 16.0, 40.0}) {
@@ -43,7 +44,8 @@ class LatticeEngine {
                              std::exp2(2 * std::round(std::log2(count) / 2))};
       if (goal.depth == last.depth && goal.is_padded == last.is_padded) continue;
       last = goal;
-      const double alternative = rest ? count * pairs_.far_query_cost() : pairs_.cheapest_cost(count);
+      const double alternative =
+          ends_.passes() * (rest ? count * pairs_.far_query_cost() : pairs_.cheapest_cost(count));
       const bool must = forced_ && !rest;
       if (!must && alternative < 15e3 + static_cast<double>(sample.size())) break;
       const std::shared_ptr<const Entry> entry = rest ? entry_for(goal) : first_entry(goal, queries.points, count);
@@ -72,7 +74,6 @@ class LatticeEngine {
   };
 
   /// The depth that serves sums down to exp(log_share) of the total mass, rounded up so that calls share lattices.
-
   static double depth_for(double log_share) {
     return std::ceil(4 * std::sqrt(std::max(9.0, 2 * (std::log(2.4) - log_share)))) / 4;
   }
@@ -105,7 +106,7 @@ class LatticeEngine {
     std::unique_lock lock(mutex_);
     if (std::none_of(entries_.begin(), entries_.end(), matches)) {
       lock.unlock();
-      auto planned = std::make_shared<const Entry>(goal, LatticePlanner(pairs_, tolerance_, goal).plan());
+      auto planned = std::make_shared<const Entry>(goal, LatticePlanner(pairs_, ends_, tolerance_, goal).plan());
       lock.lock();
       entries_.push_back(std::move(planned));
     }
@@ -120,12 +121,13 @@ class LatticeEngine {
       std::vector<Lattice> built;
       built.reserve(entry.plan.patches.size());
       for (const Patch& patch : entry.plan.patches)
-        built.emplace_back(pairs_.geometry(), patch, entry.goal, tolerance_);
+        built.emplace_back(pairs_.geometry(), ends_, patch, entry.goal, tolerance_);
       return built;
     });
   }
 
   const PairEngine& pairs_;
+  LatticeEnds ends_;
   double tolerance_;
   bool forced_;
   mutable std::mutex mutex_;

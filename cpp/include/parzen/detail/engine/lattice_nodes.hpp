@@ -39,8 +39,10 @@ class Batch {
 
 class LatticeNodes {
  public:
-  /// `taps` are the convolution's weights at 0, 1, 2, ... steps.
-  LatticeNodes(const Geometry& geometry, const Patch& patch, const std::vector<double>& taps)
+  /// Per axis, the convolution's weights at 0, 1, 2, ... steps.
+  using Taps = std::array<std::vector<double>, max_lattice_dims>;
+
+  LatticeNodes(const Geometry& geometry, const Patch& patch, const Taps& taps)
       : d_(geometry.dims()), stencil_(patch.stencil) {
     lay_out(geometry, patch);
     set_box(patch, patch.low, patch.high);
@@ -49,7 +51,7 @@ class LatticeNodes {
     } else {
       spread_in_order(geometry.sample());
     }
-    for (std::size_t axis = d_; axis-- > 0;) convolve_axis(axis, taps);
+    for (std::size_t axis = d_; axis-- > 0;) convolve_axis(axis, taps[axis]);
     set_box(patch, patch.zone_low, patch.zone_high);
   }
 
@@ -108,10 +110,11 @@ class LatticeNodes {
   void lay_out(const Geometry& geometry, const Patch& patch) {
     for (std::size_t k = d_; k-- > 0;) {
       map_.centre[k] = geometry.sample().points()[patch.anchor][k];
-      map_.offset[k] = -patch.low[k] / stencil_.step;
-      for (std::size_t j = 0; j <= k; ++j)
-        map_.matrix[k][j] = geometry.bandwidth().inverse_factor(k, j) / stencil_.step;
-      sizes_[k] = static_cast<std::size_t>((patch.high[k] - patch.low[k]) / stencil_.step) + 1 + stencil_.width;
+      const double step = patch.step(k);
+      map_.offset[k] = -patch.low[k] / step;
+      if (patch.ends[k].is_limited()) align_ends(k, patch.ends[k], step);
+      for (std::size_t j = 0; j <= k; ++j) map_.matrix[k][j] = geometry.bandwidth().inverse_factor(k, j) / step;
+      sizes_[k] = static_cast<std::size_t>(patch.high[k] / step + map_.offset[k]) + 1 + stencil_.width;
       // An odd number of cache lines, so that the rows of a stencil do not compete for one cache set.
       if (k + 1 == d_) sizes_[k] = (ceil_div(sizes_[k], bundle) | 1) * bundle;
       if (k == 1 && d_ == 3) sizes_[k] |= 1;
@@ -120,10 +123,20 @@ class LatticeNodes {
     }
   }
 
+  /// Moves an axis by under a step, so that its ends lie midway between nodes.
+  void align_ends(std::size_t k, const Extent& ends, double step) {
+    const double end = (ends.low > -infinity ? ends.low : ends.high) / step + map_.offset[k];
+    map_.offset[k] += std::ceil(end) - end;
+    const auto node = [&](double x) {
+      return std::round(x / step + map_.offset[k]) + static_cast<double>(stencil_.width - 1) / 2;
+    };
+    ends_[k] = {node(ends.low), node(ends.high), ends.periodic};
+  }
+
   void set_box(const Patch& patch, const Triple& low, const Triple& high) {
     for (std::size_t k = 0; k < d_; ++k) {
-      map_.first[k] = (low[k] - patch.low[k]) / stencil_.step;
-      map_.last[k] = (high[k] - patch.low[k]) / stencil_.step;
+      map_.first[k] = low[k] / patch.step(k) + map_.offset[k];
+      map_.last[k] = high[k] / patch.step(k) + map_.offset[k];
     }
   }
 
@@ -189,7 +202,8 @@ class LatticeNodes {
     const std::size_t length = sizes_[axis];
     const std::size_t stride = map_.strides[axis];
     const std::size_t across = stride == 1 ? 1 : bundle;
-    const std::span<const double> used(taps.data(), std::min(taps.size(), length));
+    const std::span<const double> used(taps.data(),
+                                       ends_[axis].is_limited() ? taps.size() : std::min(taps.size(), length));
     const std::size_t margin = round_up(used.size() * across + convolution_run, bundle);
     const double each = static_cast<double>(length * across) * (1 + 0.1 * static_cast<double>(used.size()));
     const auto convolve_lines = [&](std::size_t begin, std::size_t end) {
@@ -197,7 +211,7 @@ class LatticeNodes {
       Buffer<double> result(length * across + convolution_run);
       for (std::size_t task = begin; task < end; ++task) {
         double* start = &nodes_[task * across / stride * stride * length + task * across % stride];
-        convolve_line({start, length, stride, across}, used, &padded[margin], result.data());
+        convolve_line({start, length, stride, across, ends_[axis]}, used, &padded[margin], result.data());
       }
     };
     parallel_ranges(count_ / (length * across), chunk_for(each / 4), each, convolve_lines);
@@ -207,7 +221,37 @@ class LatticeNodes {
   struct Line {
     double* start;
     std::size_t length, stride, across;
+    const Extent& ends;
   };
+
+  /// Adds the images of nodes `first` up to `last` to the copy of a line and to its margins of `reach` nodes.
+  /// Returns the range of the line's nodes that lie within reach of a value.
+  static std::pair<std::size_t, std::size_t> add_images(const Line& line, std::ptrdiff_t first, std::ptrdiff_t last,
+                                                        std::ptrdiff_t reach, double* copy, double* scratch) {
+    const auto across = static_cast<std::ptrdiff_t>(line.across);
+    const auto length = static_cast<std::ptrdiff_t>(line.length);
+    std::copy(copy + first * across, copy + last * across, scratch + first * across);
+    std::fill_n(copy - reach * across, reach * across, 0.0);
+    std::fill_n(copy + length * across, reach * across, 0.0);
+    std::ptrdiff_t low = first;
+    std::ptrdiff_t high = last;
+    const int cells = 2 + static_cast<int>(static_cast<double>(length + reach) / line.ends.width());
+    for (int cell = -cells; cell <= cells; ++cell) {
+      if (cell == 0 || !line.ends.has_cell(cell)) continue;
+      const auto shift = static_cast<std::ptrdiff_t>(line.ends.image(0, cell));
+      const std::ptrdiff_t sign = line.ends.mirrors(cell) ? -1 : 1;
+      const std::ptrdiff_t begin = std::max(-reach, shift + (sign > 0 ? first : 1 - last));
+      const std::ptrdiff_t end = std::min(length + reach, shift + (sign > 0 ? last : 1 - first));
+      if (begin >= end) continue;
+      for (std::ptrdiff_t i = begin; i < end; ++i) {
+        const double* from = scratch + sign * (i - shift) * across;
+        for (std::ptrdiff_t j = 0; j < across; ++j) copy[i * across + j] += from[j];
+      }
+      low = std::min(low, begin);
+      high = std::max(high, end);
+    }
+    return {std::max<std::ptrdiff_t>(low - reach, 0), std::min(high + reach, length)};
+  }
 
   static void convolve_line(const Line& line, std::span<const double> taps, double* copy, double* result) {
     const std::size_t across = line.across;
@@ -218,8 +262,13 @@ class LatticeNodes {
       return copy_nonzero(isa, line.start, across == 1 ? bundle : line.stride, line.length * across / bundle, copy);
     });
     if (first >= last) return;
-    first = first / across - std::min(first / across, taps.size());
-    last = std::min(line.length, last / across + taps.size() + 1);
+    if (line.ends.is_limited()) {
+      std::tie(first, last) = add_images(line, static_cast<std::ptrdiff_t>(first / across),
+                                         static_cast<std::ptrdiff_t>(last / across), std::ssize(taps), copy, result);
+    } else {
+      first = first / across - std::min(first / across, taps.size());
+      last = std::min(line.length, last / across + taps.size() + 1);
+    }
     // Only the single line of a 1-D lattice gets threads of its own here.
     parallel_ranges((last - first) * across, 16 * convolution_run, 0.1 * static_cast<double>(taps.size()),
                     [&](std::size_t begin, std::size_t end) {
@@ -238,6 +287,7 @@ class LatticeNodes {
   Stencil stencil_;
   LatticeMap map_;
   std::array<std::size_t, max_lattice_dims> sizes_{};
+  std::array<Extent, max_lattice_dims> ends_{};  ///< In node numbers.
   std::size_t count_ = 1;
   Buffer<double> nodes_;
 };

@@ -9,6 +9,7 @@
 #include <tuple>
 #include <vector>
 
+#include "parzen/detail/engine/lattice_ends.hpp"
 #include "parzen/detail/engine/pair_engine.hpp"
 #include "parzen/detail/engine/stencil.hpp"
 #include "parzen/detail/memo.hpp"
@@ -42,6 +43,12 @@ struct Patch {
   Triple zone_low{}, zone_high{};  ///< Queries in this one are out of reach of all other sources.
   double clearance = 0;            ///< From any source to the outside of the box; zero if some lie outside.
   Stencil stencil;
+  std::array<Extent, max_lattice_dims> ends{};  ///< Those whose images it takes in.
+
+  /// A whole number of steps lies between two ends.
+  double step(std::size_t axis) const {
+    return ends[axis].is_closed() ? ends[axis].width() / std::ceil(ends[axis].width() / stencil.step) : stencil.step;
+  }
 };
 
 struct LatticePlan {
@@ -71,8 +78,9 @@ class LatticePlanner {
     return geometry.kernel().shape() == Shape::gaussian && geometry.dims() <= max_lattice_dims && tolerance >= rounding;
   }
 
-  LatticePlanner(const PairEngine& pairs, double tolerance, const LatticeGoal& goal)
+  LatticePlanner(const PairEngine& pairs, const LatticeEnds& ends, double tolerance, const LatticeGoal& goal)
       : pairs_(pairs),
+        ends_(ends),
         geometry_(pairs.geometry()),
         d_(geometry_.dims()),
         size_(static_cast<double>(geometry_.sample().size())),
@@ -122,22 +130,39 @@ class LatticePlanner {
     return d * (0.6 + width * width / 24) + std::pow(width, d) / 7;
   }
 
+  double pad() const { return goal_.is_padded ? reach_ : 3; }
+
+  /// Sets the patch's boxes and ends on one axis, so that it serves [low, high] of the frame.
+  void span_axis(std::size_t k, double low, double high, Patch& patch) const {
+    const auto offset = [&](double x) { return (x - geometry_.sources()[patch.anchor][k]) * geometry_.scale()[k]; };
+    const double first = offset(geometry_.low()[k]);
+    const double last = offset(geometry_.high()[k]);
+    bool open_below = first < offset(low) - reach_;
+    bool open_above = last > offset(high) + reach_;
+    double& zone_low = patch.zone_low[k] = open_below ? offset(low) : first - pad();
+    double& zone_high = patch.zone_high[k] = open_above ? offset(high) : last + pad();
+    const Extent ends = ends_.near(k, geometry_.sample().points()[patch.anchor][k], zone_low, zone_high, reach_);
+    // Every source whose image matters is spread, and a query on an end is inside whatever the rounding.
+    if (ends.low > -infinity) {
+      zone_low = std::max(std::min(ends.low, first) - 0.01, ends.periodic ? -infinity : first - pad());
+      open_below = false;
+    }
+    if (ends.high < infinity) {
+      zone_high = std::min(std::max(ends.high, last) + 0.01, ends.periodic ? infinity : last + pad());
+      open_above = false;
+    }
+    patch.ends[k] = ends;
+    patch.low[k] = zone_low - (open_below ? reach_ : 0);
+    patch.high[k] = zone_high + (open_above ? reach_ : 0);
+    if (open_below || open_above) patch.clearance = 0;
+  }
+
   /// The cheapest patch that serves a box of the frame, which holds `share` of the points.
   LatticePlan cover(RowIndex anchor, const Triple& low, const Triple& high, double share) const {
-    const double* origin = geometry_.sources()[anchor];
-
-    const double pad = goal_.is_padded ? reach_ : 3;
-    Patch patch{.anchor = anchor, .clearance = pad - 0.01, .stencil = {}};
+    Patch patch{.anchor = anchor, .clearance = pad() - 0.01, .stencil = {}};
     double magnitude = 0;
     for (std::size_t k = 0; k < d_; ++k) {
-      const auto offset = [&](double x) { return (x - origin[k]) * geometry_.scale()[k]; };
-      const bool open_below = offset(geometry_.low()[k]) < offset(low[k]) - reach_;
-      const bool open_above = offset(geometry_.high()[k]) > offset(high[k]) + reach_;
-      patch.low[k] = open_below ? offset(low[k]) - reach_ : offset(geometry_.low()[k]) - pad;
-      patch.high[k] = open_above ? offset(high[k]) + reach_ : offset(geometry_.high()[k]) + pad;
-      patch.zone_low[k] = patch.low[k] + (open_below ? reach_ : 0);
-      patch.zone_high[k] = patch.high[k] - (open_above ? reach_ : 0);
-      if (open_below || open_above) patch.clearance = 0;
+      span_axis(k, low[k], high[k], patch);
       magnitude += patch.high[k] - patch.low[k];
     }
     LatticePlan best;
@@ -145,16 +170,18 @@ class LatticePlanner {
     const bool is_placed = geometry_.frame_error(geometry_.sample().points()[anchor]) < 0.005;
     if (!(position_error * goal_.depth < tolerance_ / 10) || !is_placed) return best;
     for (const Stencil& stencil : stencils_) {
+      patch.stencil = stencil;
       double nodes = 1;
+      double per_node = 0;
       for (std::size_t k = 0; k < d_; ++k) {
-        nodes *= (patch.high[k] - patch.low[k]) / stencil.step + static_cast<double>(stencil.width + 4);
+        nodes *= (patch.high[k] - patch.low[k]) / patch.step(k) + static_cast<double>(stencil.width + 4);
+        per_node += 1 + (d_ == 1 ? 0.11 : 0.07) * reach_ / patch.step(k);
       }
       if (nodes > std::min(0x1p26, 0x1p22 + 64 * (size_ + goal_.queries))) continue;
       const double each = share * point_cost(stencil) * (nodes > 1e5 && d_ == 2 ? 1.3 : 1) + (share < 1 ? 2 : 0);
-      const double per_node = static_cast<double>(d_) * (1 + (d_ == 1 ? 0.11 : 0.07) * reach_ / stencil.step);
+
       const Cost cost{8e3 + nodes * per_node + size_ * each, 3 * share + 0.7 * each};
       if (cost.total(goal_.queries) >= price(best)) continue;
-      patch.stencil = stencil;
       best = {{patch}, cost};
     }
     return best;
@@ -252,6 +279,7 @@ class LatticePlanner {
   }
 
   const PairEngine& pairs_;
+  const LatticeEnds& ends_;
   const Geometry& geometry_;
   std::size_t d_;
   double size_, tolerance_;

@@ -91,15 +91,19 @@ class LineGrid {
     const std::size_t order = pieces_.stride;
     const Interpolation interpolation(order);
     const std::array<double, 4> cuts{0, pieces_.first_cut, pieces_.second_cut, 1};
-    std::vector<double> result;
+    std::vector<double> r2;
     for (std::size_t piece = 0; piece < 3 * steps; ++piece) {
       const std::size_t whole_steps = piece / 3;
       for (std::size_t j = 0; j < order; ++j) {
         const double within = std::lerp(cuts[piece % 3], cuts[piece % 3 + 1], interpolation.node(j));
-        result.push_back(
-            std::exp(log_profile(kernel_, std::abs(first + static_cast<double>(whole_steps) + within) / extent_)));
+        r2.push_back(std::pow((first + static_cast<double>(whole_steps) + within) / extent_, 2));
       }
     }
+    const std::size_t count = r2.size();
+    r2.resize(round_up(count, max_lanes));
+    std::vector<double> result(r2.size(), 0.0);
+    dispatch([&](auto isa) { add_profile(isa, kernel_.shape(), {r2.data(), nullptr, r2.size()}, 0, result.data()); });
+    result.resize(count);
     return result;
   }
 
@@ -107,14 +111,21 @@ class LineGrid {
     return dispatch([&](auto isa) { return dot_product(isa, weights.data(), masses, weights.size()); });
   }
 
-  /// A bounded kernel sees the same window of proxies from every node.
+  /// A bounded kernel sees the same window of proxies from every node. Nodes that see no source are passed over.
   Buffer<double> slide(const Buffer<double>& masses) const {
     const std::vector<double> window = weights(-before_, 2 * static_cast<std::size_t>(before_));
-    Buffer<double> result(size_);
+    Buffer<double> result(size_, 0.0);
+    const auto node_at = [&](double x, double steps) {
+      const double node = (x - pieces_.origin) * pieces_.inverse_step + steps;
+      return static_cast<std::size_t>(std::clamp(node, 0.0, static_cast<double>(size_)));
+    };
+    const std::size_t first = node_at(sample_.low()[0], -2 * before_);
     const double each = 5 + 0.1 * static_cast<double>(window.size());
-    parallel_ranges(size_, chunk_for(each), each, [&](std::size_t begin, std::size_t end) {
-      for (std::size_t i = begin; i < end; ++i) result[i] = dot(window, &masses[i * 3 * pieces_.stride]);
-    });
+    parallel_ranges(node_at(sample_.high()[0], 2) - first, chunk_for(each), each,
+                    [&](std::size_t begin, std::size_t end) {
+                      for (std::size_t i = first + begin; i < first + end; ++i)
+                        result[i] = dot(window, &masses[i * 3 * pieces_.stride]);
+                    });
     return result;
   }
 

@@ -26,7 +26,7 @@ struct Layer {
 
 class Mixture {
  public:
-  /// The density is within `tolerance` after one call of `add`.
+  /// The density is within `tolerance` once each layer has added its sums.
   Mixture(const Sample& sample, const Bandwidth& bandwidth, const Kernel& kernel, const Adaptation& adaptation,
           double tolerance, Engine engine)
       : centres_(adapt(sample, adaptation)) {
@@ -55,16 +55,11 @@ class Mixture {
   const Sample& centres() const { return centres_; }
   /// In ascending order of bandwidth.
   const std::deque<Layer>& layers() const { return layers_; }
-  const Layer& layer_of(RowIndex row) const { return layers_[places_.empty() ? 0 : places_[row].layer]; }
 
-  /// Adds the density at each query to its total. What is left out is not made up for by normalising.
-  void add(const Queries& queries, const Totals& totals) const {
-    add(queries, totals, [](const KernelSum& sum, const Queries& at, const Totals& to) { sum.add(at, to); });
-  }
-
-  /// The same with `add_layer` in place of KernelSum::add.
+  /// Calls add_layer(index, queries, totals) on each layer. Adding the layer's sums there adds the density to each
+  /// total. What is left out is not made up for by normalising.
   template <class AddLayer>
-  void add(const Queries& queries, const Totals& totals, const AddLayer& add_layer) const {
+  void for_each_layer(const Queries& queries, const Totals& totals, const AddLayer& add_layer) const {
     Buffer<RowIndex> left_out(places_.empty() ? 0 : queries.left_out.size());
     // The widest layer reaches every query, and its total then spares the narrow ones their far tails.
     for (std::size_t layer = layers_.size(); layer-- > 0;) {
@@ -72,21 +67,9 @@ class Mixture {
         const RowIndex row = queries.left_out[i];
         left_out[i] = row != no_row && places_[row].layer == layer ? places_[row].row : no_row;
       }
-      add_layer(layers_[layer].sum, {queries.points, places_.empty() ? queries.left_out : left_out, queries.priced_as},
-                {totals.logs, totals.log_factor + layers_[layer].log_factor, totals.log_floor});
+      add_layer(layer, Queries{queries.points, places_.empty() ? queries.left_out : left_out, queries.priced_as},
+                Totals{totals.logs, totals.log_factor + layers_[layer].log_factor, totals.log_floor});
     }
-  }
-
-  /// Adds up a part for each layer, less the share of one copy of a row, unless that is no_row.
-  double sum_without(std::span<const double> parts, RowIndex row) const {
-    const Place place = places_.empty() || row == no_row ? Place{0, row} : places_[row];
-    double sum = 0;
-    for (std::size_t layer = 0; layer < layers_.size(); ++layer) {
-      const Sample& rows = layers_[layer].sum.geometry().sample();
-      const bool holds_row = row != no_row && layer == place.layer;
-      sum += parts[layer] * (holds_row ? rows.mass_without(place.row) / rows.total_mass() : 1);
-    }
-    return sum;
   }
 
  private:

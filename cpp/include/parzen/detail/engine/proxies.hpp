@@ -69,9 +69,13 @@ struct ProxyRange {
 
 class ProxyScheme {
  public:
-  /// Proxies keep a node's part of a sum within `tolerance` / 8.
-  ProxyScheme(const Geometry& geometry, double tolerance)
-      : geometry_(geometry), budget_(std::max(tolerance, 1e-12) / 8), interpolation_(order_for(geometry, tolerance)) {
+  /// Proxies keep a node's part of a sum within `tolerance` / 8. Each term is a product of `factors` kernels, 1 or 2,
+  /// and every one of them must be in range.
+  ProxyScheme(const Geometry& geometry, double tolerance, int factors = 1)
+      : geometry_(geometry),
+        factors_(factors),
+        budget_(std::max(tolerance, 1e-12) / 8),
+        interpolation_(order_for(geometry, tolerance, factors)) {
     const double count = std::pow(interpolation_.order(), geometry.dims());
     count_ = count <= tile_capacity ? static_cast<std::size_t>(count) : 0;
   }
@@ -96,30 +100,35 @@ class ProxyScheme {
     diameter = std::sqrt(diameter);
     if (!(diameter < 16)) return {};
     const double rounding = 2 * epsilon * magnification * interpolation_.lebesgue_bound();
-    const double smooth = spread / std::tgamma(p + 1);
+    // By Leibniz's rule, each derivative of a product of two has twice the bound.
+    const double smooth = spread * std::pow(factors_, p) / std::tgamma(p + 1);
     const double outside = std::numeric_limits<double>::min();
     const bool on_line = geometry_.dims() == 1;
 
     if (kernel.shape() == Shape::gaussian) {
       const auto holds = [&](double r) {
-        return (smooth * std::pow(r * r + p, p / 2) + rounding * (1 + r * r)) * std::exp(r * diameter) <=
+        return (smooth * std::pow(r * r + p, p / 2) + rounding * (1 + r * r)) * std::exp(factors_ * r * diameter) <=
                budget_ + rounding * r * r;
       };
       return holds(0) ? ProxyRange{0, std::pow(last_holding(0, 2 / diameter + 64, holds), 2)} : ProxyRange{};
     }
     if (kernel.shape() == Shape::exponential) {
-      const double allowed = budget_ * std::exp(-diameter) - rounding;
+      const double allowed = budget_ * std::exp(-factors_ * diameter) - rounding;
       if (on_line) return smooth <= allowed ? ProxyRange{outside, infinity} : ProxyRange{};
-      const auto holds = [&](double r) { return spread * std::exp(r) / std::pow(r, p) <= allowed; };
-      return holds(p) ? ProxyRange{std::pow(last_holding(p, 0, holds), 2), infinity} : ProxyRange{};
+      const auto holds = [&](double r) { return spread * std::exp(factors_ * r) / std::pow(r, p) <= allowed; };
+      const double best = p / factors_;
+      return holds(best) ? ProxyRange{std::pow(last_holding(best, 0, holds), 2), infinity} : ProxyRange{};
     }
     // A bounded kernel is at least (1 - r^2)^rim_order / 2, and 1 - r^2 varies by at most twice the diameter.
-    const double ratio = std::pow(4 * rounding / budget_, 1.0 / kernel.rim_order());
+    const double margin = 4.0 * factors_ * factors_ / budget_;
+    const double ratio = std::pow(margin * rounding, 1.0 / (factors_ * kernel.rim_order()));
     if (ratio >= 0.9) return {};
     ProxyRange range{0, 1 - 2 * diameter * ratio / (1 - ratio)};
-    if (kernel.shape() == Shape::cosine) range.most -= 4 * smooth * std::pow(std::numbers::pi / 2, p) / budget_;
+    if (kernel.shape() == Shape::cosine) {
+      range.most -= std::pow(margin * smooth * std::pow(std::numbers::pi / 2, p), 1.0 / factors_);
+    }
     if (kernel.shape() == Shape::triangular) {
-      range.least = on_line ? outside : std::pow(4 * spread / (budget_ * diameter), 2 / (p - 1));
+      range.least = on_line ? outside : std::pow(margin * spread / std::pow(diameter, factors_), 2 / (p - 1));
       if (!on_line) range.most -= diameter;
     }
     return range;
@@ -159,7 +168,7 @@ class ProxyScheme {
   }
 
  private:
-  static std::size_t order_for(const Geometry& geometry, double tolerance) {
+  static std::size_t order_for(const Geometry& geometry, double tolerance, int factors) {
     const std::size_t d = geometry.dims();
     switch (geometry.kernel().shape()) {
       case Shape::custom:
@@ -169,11 +178,11 @@ class ProxyScheme {
       case Shape::exponential:
       case Shape::triangular:
       case Shape::cosine:
-        if (d == 1 && geometry.kernel().shape() == Shape::triangular) return 2;
+        if (d == 1 && geometry.kernel().shape() == Shape::triangular) return static_cast<std::size_t>(factors) + 1;
         if (d == 3) return geometry.kernel().shape() == Shape::cosine ? 6 : 0;
-        return tolerance < 1e-8 ? 16 : 8;
+        return tolerance < 1e-8 || (d == 1 && factors > 1) ? 16 : 8;
       default:
-        return 2 * static_cast<std::size_t>(geometry.kernel().rim_order()) + 1;
+        return 2 * static_cast<std::size_t>(factors * geometry.kernel().rim_order()) + 1;
     }
   }
 
@@ -188,6 +197,7 @@ class ProxyScheme {
   }
 
   const Geometry& geometry_;
+  int factors_;
   double budget_;
   Interpolation interpolation_;
   std::size_t count_ = 0;

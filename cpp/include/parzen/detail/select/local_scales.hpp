@@ -129,10 +129,12 @@ class LocalScales {
     for (double& level : scales) level -= below_all;
     scales = local_means(rows_, scales, widened(1.3), domain_, points);
 
-    for (double& scale : scales) {
-      const double level = std::clamp(scale + below_all, lowest - 2, lowest + double{levels});
-      scale = ladder_.clamped(sharpened_gain *
-                              scale_of(usual_level_ + std::round(rungs_ * (level - usual_level_)) / rungs_));
+    for (double& level : scales) level = std::clamp(level + below_all, lowest - 2, lowest + double{levels});
+    const auto [least, most] = std::ranges::minmax(scales);
+    const double rungs = std::min(rungs_, std::floor((Adaptation::max_scales - 2) / (most - least)));
+    for (double& level : scales) {
+      level =
+          ladder_.clamped(sharpened_gain * scale_of(usual_level_ + std::round(rungs * (level - usual_level_)) / rungs));
     }
     return scales;
   }

@@ -15,10 +15,10 @@ struct AxisPlaces {
 /// A query's factor is shifted(b) + exp(rate * c) * mirrored(b). Each series has the powers from -order to order,
 /// and points at its constant term. `mirrored` is null on a periodic axis.
 struct ImageSeries {
-  const double* shifted;
-  const double* mirrored;
-  std::ptrdiff_t order;
-  double rate;
+  const double* shifted = nullptr;
+  const double* mirrored = nullptr;
+  std::ptrdiff_t order = 1;
+  double rate = 0;
 };
 
 }  // namespace parzen::detail

@@ -1,10 +1,8 @@
-/// Clamps the places to `half_width` about zero, and writes exp(period * place) and its inverse.
-inline void place_powers(Tag /*isa*/, double half_width, double period, std::size_t size, double* places,
-                         double* rising, double* falling) {
+/// Writes exp(period * place) and its inverse.
+inline void place_powers(Tag /*isa*/, double period, std::size_t size, const double* places, double* rising,
+                         double* falling) {
   for (std::size_t j = 0; j < size; j += lanes) {
-    const Vec place = min(max(load(places + j), splat(-half_width)), splat(half_width));
-    const Vec power = exp2<10>(place, period * std::numbers::log2e);
-    store(places + j, place);
+    const Vec power = exp2<10>(load(places + j), period * std::numbers::log2e);
     store(rising + j, power);
     store(falling + j, 1 / power);
   }
@@ -36,12 +34,17 @@ void weigh_row(AxisPlaces tile, ImageSeries series, RowValues row, double* __res
   }
 }
 
+template <std::size_t Degree>
+void weigh_row_at_its_order(const AxisPlaces& tile, const ImageSeries& series, const RowValues& row, double* result) {
+  if (series.order == 1) return weigh_row<Degree, 1>(tile, series, row, result);
+  if (series.order == 2) return weigh_row<Degree, 2>(tile, series, row, result);
+  weigh_row<Degree, 0>(tile, series, row, result);
+}
+
 /// Writes the row's masses times their factors, each within `tolerance` / 4.
 inline void weigh_by_images(Tag /*isa*/, const AxisPlaces& tile, const ImageSeries& series, const RowValues& row,
                             double tolerance, double* result) {
-  if (series.mirrored == nullptr) {
-    return series.order == 2 ? weigh_row<0, 2>(tile, series, row, result) : weigh_row<0, 0>(tile, series, row, result);
-  }
-  if (tolerance >= 5e-7 && series.order == 1) return weigh_row<5, 1>(tile, series, row, result);
+  if (series.mirrored == nullptr) return weigh_row_at_its_order<0>(tile, series, row, result);
+  if (tolerance >= 5e-7) return weigh_row_at_its_order<5>(tile, series, row, result);
   weigh_row<10, 0>(tile, series, row, result);
 }

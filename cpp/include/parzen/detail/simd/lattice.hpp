@@ -61,6 +61,11 @@ struct Located {
   alignas(64) std::array<std::array<double, lattice_batch>, max_lattice_dims> fractions;
 };
 
+/// An image lies at slope * place + shift from its source.
+struct ImageMove {
+  double slope, shift;
+};
+
 /// What an engine does with the output array.
 enum class Writing : unsigned char {
   add_logs,       ///< It holds totals as logarithms, and sums are added to them.

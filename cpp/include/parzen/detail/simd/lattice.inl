@@ -186,6 +186,16 @@ inline std::pair<std::size_t, std::size_t> copy_nonzero(Tag /*isa*/, const doubl
   return {first * bundle, last * bundle};
 }
 
+/// Adds exp(log_gain) times the Gaussian between each point and an image of a source. The point lies `gaps` above it.
+inline void add_image(Tag /*isa*/, ImageMove move, double log_gain, const double* places, const double* gaps,
+                      std::size_t count, double* sums) {
+  for (std::size_t i = 0; i < count; i += lanes) {
+    const Vec gap = load(gaps + i) - (move.slope * load(places + i) + move.shift);
+    const Vec exponent = max(log_gain - 0.5 * gap * gap, splat(-700));
+    store(sums + i, load(sums + i) + exp2<10>(exponent, std::numbers::log2e));
+  }
+}
+
 /// Writes each value whose error bound is small enough to `logs`, and sets `rejected` for the others.
 /// `extra_errors` may be null. The arrays hold a whole number of vectors. Returns whether any was rejected.
 inline bool accept(Tag /*isa*/, const Acceptance& shared_rule, Writing writing, const double* values,

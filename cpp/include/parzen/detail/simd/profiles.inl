@@ -101,3 +101,42 @@ struct CompactSum {
 inline double sum_compact(Tag /*isa*/, Shape shape, const RowValues& row, double stretch) {
   return with_compact_shape(shape, CompactSum{row, stretch});
 }
+
+template <class Profile>
+PARZEN_INLINE void add_row(const RowValues& row, double factor, double* values, const Profile& profile) {
+  for (std::size_t j = 0; j < row.size; j += lanes)
+    store(values + j, load(values + j) + factor * profile(load(row.r2 + j)));
+}
+
+template <bool Root>
+struct DecayInUnits {
+  double log_unit;
+  PARZEN_INLINE Vec operator()(Vec r2) const {
+    const Vec exponent = -log_unit - (Root ? sqrt(r2) : 0.5 * r2);
+    return exp2<10>(min(max(exponent, splat(-300)), splat(700)), std::numbers::log2e);
+  }
+};
+
+struct CompactValues {
+  const RowValues& row;
+  double factor;
+  double* values;
+  template <Shape Which>
+  PARZEN_INLINE void apply() const {
+    add_row(row, factor, values, Compact<Which>{1});
+  }
+};
+
+/// Adds a built-in profile at each distance, in units of exp(log_unit). The least that it adds still has a square.
+inline void add_profile(Tag /*isa*/, Shape shape, const RowValues& row, double log_unit, double* values) {
+  if (shape == Shape::gaussian) return add_row(row, 1, values, DecayInUnits<false>{log_unit});
+  if (shape == Shape::exponential) return add_row(row, 1, values, DecayInUnits<true>{log_unit});
+  with_compact_shape(shape, CompactValues{row, std::exp(-log_unit), values});
+}
+
+struct Square {
+  PARZEN_INLINE Vec operator()(Vec value) const { return value * value; }
+};
+
+/// The sum of mass * value^2 over a row that holds values in place of distances.
+inline double sum_squares(Tag /*isa*/, const RowValues& row) { return sum_row(row, Square{}); }

@@ -1,0 +1,73 @@
+"""What one bounded or periodic axis costs: each call's time over that of the same call without it. The target is 2.
+
+The limited axis is uniform on (0, 1), so that as many points as possible lie near its ends. The other columns are
+clustered. Every time includes construction. Name calls to run only those; with `-v` it prints every case.
+"""
+
+import sys
+from itertools import product
+
+import numpy as np
+from harness import Table, best_time, clustered, duration
+
+import parzen
+
+LIMITS = {
+    "one bound": {"bounds": {0: (0, None)}},
+    "two bounds": {"bounds": {0: (0, 1)}},
+    "periodic": {"periodic": {0: (0, 1)}},
+}
+KERNELS = ["gaussian", "epanechnikov", "exponential"]
+SIZES = [(1000, 1), (10**5, 1), (1000, 2), (20_000, 2), (10**4, 3), (3000, 6), (2000, 16)]
+CALLS = {
+    "pdf": lambda kde, points: kde.pdf(points),
+    "grid": lambda kde, points: kde.grid({1: 1024, 2: 128, 3: 32}[kde.dims], {0: (0, 1)}),
+    "loo_logpdf": lambda kde, points: kde.loo_logpdf(),
+    "stderr": lambda kde, points: kde.stderr(points),
+    "cdf": lambda kde, points: kde.cdf(points),
+    "probability": lambda kde, points: kde.probability({0: 0.05}, {0: 0.6}),
+    "sample": lambda kde, points: kde.sample(len(points), 0),
+}
+SELECTIONS = {"auto": {}, "loo": {"bandwidth": "loo"}, "adaptive": {"adaptive": True}}
+MOST_DIMENSIONS = {"grid": 3, "cdf": 1}
+
+
+def columns(n, d, seed):
+    data = clustered(n, d, seed)
+    data[:, 0] = np.random.default_rng(seed).random(n)
+    return data
+
+
+def variants(data, call):
+    """Yields a name and the estimate's arguments, at Scott's bandwidth and at three times that."""
+    if call in SELECTIONS:
+        yield "", SELECTIONS[call]
+        return
+    kernels = (
+        ["gaussian"] if call == "probability" and data.shape[1] > 1 else KERNELS
+    )  # the others take a random number of steps
+    for kernel, stretch in product(kernels, [1, 3]):
+        h = stretch * parzen.KDE(data, "scott", kernel=kernel).bandwidth
+        yield f"{kernel}, {stretch}h", {"bandwidth": h, "kernel": kernel}
+        if kernel == "gaussian" and len(h) > 1:
+            yield f"full matrix, {stretch}h", {"bandwidth": np.outer(h, h) * (0.3 + 0.7 * np.eye(len(h)))}
+
+
+def ratios(call, n, d):
+    data, points = columns(n, d, 0), columns(n, d, 1)
+    use = CALLS.get(call, lambda kde, points: kde)
+    for name, arguments in variants(data, call):
+        plain, *limited = (
+            best_time(lambda: use(parzen.KDE(data, **arguments, **limit), points), 0.02, pause=0)[0]
+            for limit in [{}, *LIMITS.values()]
+        )
+        if "-v" in sys.argv:
+            print(call, n, d, name, duration(plain), *(f"{time / plain:.1f}" for time in limited), flush=True)
+        yield from ((time / plain, f"{name}, {limit}") for time, limit in zip(limited, LIMITS, strict=True))
+
+
+if __name__ == "__main__":
+    table = Table("Limited over plain: the median and the worst case", "call", *(f"n = {n}, d = {d}" for n, d in SIZES))
+    for call in [word for word in sys.argv[1:] if word != "-v"] or [*CALLS, *SELECTIONS]:
+        cases = [sorted(ratios(call, n, d)) if d <= MOST_DIMENSIONS.get(call, d) else [] for n, d in SIZES]
+        table.row(call, *(f"{c[len(c) // 2][0]:.1f}, {c[-1][0]:.1f} ({c[-1][1]})" if c else "" for c in cases))
