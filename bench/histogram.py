@@ -74,7 +74,8 @@ def binning(table, label, rows, bins, span=SPAN, weights=None):
     inside = np.all((rows >= (span or (-np.inf,))[0]) & (rows <= (span or (np.inf,))[-1]), axis=1)
     assert np.isclose(counts.sum(), inside.sum() if weights is None else weights[inside].sum(), rtol=1e-10, atol=0)
     # One pass of the core for the least and greatest value, over the same bytes.
-    same_bytes = [array.ravel("K").view(np.float64) for array in (rows, weights) if array is not None]
+    floats = rows if rows.dtype.kind == "f" else rows.astype(np.float64)
+    same_bytes = [array.ravel("K").view(np.float64) for array in (floats, weights) if array is not None]
     read = best_time(lambda: [parzen._histogram.chunk_extents(array) for array in same_bytes], BUDGET)[0]
     ratios = f"{times[peer] / column_time:.1f}x, {times[peer] / row_time:.1f}x"
     cells = duration(column_time), duration(row_time), f"{duration(times[peer])} {peer}", ratios

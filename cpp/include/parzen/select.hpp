@@ -71,7 +71,6 @@ inline Selection from_line(const LineChoice& choice) {
 /// The Gaussian kernel's "auto".
 inline Selection automatic(const Placed& data, const SelectOptions& options, double growth) {
   const std::vector<double> spreads = deviations(data.sample);
-
   if (spreads.size() > 1) return AutomaticSearch(data, growth).run(options.shape, options.wants_curve);
   return from_line(Line(data.sample, 0, spreads[0], data.domain[0]).choose(growth));
 }

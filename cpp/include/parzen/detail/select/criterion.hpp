@@ -29,6 +29,8 @@ class Splitter {
     Random random(Random(seed_).bits() + split);
     RowList sources(rows_.dims());
     RowList queries(rows_.dims());
+    sources.reserve(rows_.size());
+    queries.reserve(static_cast<std::size_t>(std::min(held_, static_cast<double>(rows_.size()))));
     double remaining = rows_.count();
     double wanted = held_;
     for (std::size_t row = 0; row < rows_.size(); ++row) {

@@ -107,7 +107,6 @@ class Line {
   /// The best h for `growth` times as much data.
   LineChoice choose(double growth) const {
     const double wide = SmoothedTerm::square().stretch;
-
     const double highest = upper_limit();
     const double least = std::max(0.7 * rounding_floor(), 1e-12 * highest);
     PairMeans means(column_, extent_, wide * highest);
@@ -160,10 +159,14 @@ class Line {
 /// The solve-the-equation plug-in of Sheather and Jones (1991), with the constants of R's bw.SJ. Of several roots it
 /// takes the largest. The scores are minus the size of log(h / the equation's other side).
 inline LineChoice sheather_jones(const Sample& sample, const Extent& extent) {
-  const double spread = robust_spread(sample, 0, deviations(sample)[0], 1.349);
+  const double deviation = deviations(sample)[0];
+  SortedColumn column = unmerged_column(sample, 0);
+  // Quartiles are found far sooner among sorted values.
+  const double spread = robust_spread(
+      sample.masses().empty() ? Sample(Points(column.values.data(), column.size(), 1)) : sample, 0, deviation, 1.349);
   check_scale(spread);
+  merge_ties(column);
   const double n = sample.effective_size();
-  const SortedColumn column = sorted_column(sample, 0);
   PairMeans means(column, extent, 2.5 * spread * std::pow(n, -1.0 / 9));
   // The integrated square of a derivative of the density, in units of the spread.
   const auto roughness = [&](double pilot, int order) {

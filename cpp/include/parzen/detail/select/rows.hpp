@@ -44,7 +44,7 @@ class RowList {
 
   void add(const double* point, double weight, double repeats) {
     if (repeats == 0) return;
-    values_.insert(values_.end(), point, point + dims_);
+    for (std::size_t k = 0; k < dims_; ++k) values_.push_back(point[k]);
     weights_.push_back(std::max(weight, 1e-200));  // no row may round to absent
     repeats_.push_back(std::min(repeats, 0x1p53));
   }

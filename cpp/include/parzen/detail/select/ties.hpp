@@ -93,7 +93,8 @@ inline void merge_ties(SortedColumn& column) {
   column.tallies = std::move(merged);
 }
 
-inline SortedColumn sorted_column(const Sample& sample, std::size_t axis) {
+/// One entry for each row, before ties are merged.
+inline SortedColumn unmerged_column(const Sample& sample, std::size_t axis) {
   const std::size_t n = sample.size();
   const Points points = sample.points();
   SortedColumn column;
@@ -111,6 +112,11 @@ inline SortedColumn sorted_column(const Sample& sample, std::size_t axis) {
       column.tallies.push_back(Tally::of(sample, sorted[i].row));
     }
   }
+  return column;
+}
+
+inline SortedColumn sorted_column(const Sample& sample, std::size_t axis) {
+  SortedColumn column = unmerged_column(sample, axis);
   merge_ties(column);
   return column;
 }
