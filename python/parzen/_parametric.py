@@ -7,13 +7,9 @@ from ._fitted import FittedDensity, read_only
 from ._inputs import Array, is_lazy, with_names
 from ._observations import Observations
 from ._tables import as_table
+from ._text import brief
 
 _COVARIANCES = ("full", "diagonal", "spherical")  # in the order of the core's enum
-
-
-def _brief(values: Array) -> str:
-    shown = [f"{value:.4g}" for value in values[:4]] + ["..."] * (len(values) > 4)
-    return f"[{', '.join(shown)}]"
 
 
 class Gaussian(FittedDensity):
@@ -67,7 +63,8 @@ class Gaussian(FittedDensity):
         return read_only(self._fit.covariance())
 
     def __repr__(self) -> str:
-        return f"Gaussian({self._describe_axes()}, mean={_brief(self.mean)}, std={_brief(self._fit.deviation())})"
+        moments = f"mean={brief(self.mean, 4)}, std={brief(self._fit.deviation(), 4)}"
+        return f"Gaussian({self._describe_axes()}, {moments})"
 
     def _state(self) -> dict[str, Any]:
         fit = self._fit
@@ -122,7 +119,7 @@ class Bernoulli(FittedDensity):
         return read_only(self._fit.p())
 
     def __repr__(self) -> str:
-        return f"Bernoulli({self._describe_axes()}, p={_brief(self.p)})"
+        return f"Bernoulli({self._describe_axes()}, p={brief(self.p, 4)})"
 
     def _state(self) -> dict[str, Any]:
         return {"names": self._names, "p": self._fit.p(), "q": self._fit.q()}

@@ -12,6 +12,7 @@ from ._observations import Observations
 from ._pickling import Stored
 from ._plot import plot_selection
 from ._progress import as_progress, tracked
+from ._text import brief
 
 T = TypeVar("T")
 
@@ -75,10 +76,9 @@ class Selection(Stored):
         return plot_selection(self, ax)
 
     def __repr__(self) -> str:
-        h = self.bandwidth
-        shown = ", ".join(f"{value:.3g}" for value in h[:4]) + (", ..." if len(h) > 4 else "")
+        shown = brief(self.bandwidth, 3)
         form = "" if self._bandwidth.is_diagonal else " (full matrix)"
-        return f"Selection({self.method!r}, bandwidth=[{shown}]{form}, {len(self.candidates)} candidates)"
+        return f"Selection({self.method!r}, bandwidth={shown}{form}, {len(self.candidates)} candidates)"
 
     def _state(self) -> dict[str, Any]:
         return {

@@ -15,6 +15,7 @@ from .._inputs import Array, Names, as_points, is_lazy
 from .._kde import KDE
 from .._kernels import KernelLike, as_kernel
 from .._observations import Observations
+from .._text import brief
 from ._bandwidth import choose
 from ._chunks import Chunk, Chunks
 from ._graph import Graph, Key
@@ -241,12 +242,11 @@ class ChunkedKDE:
 
     def __repr__(self) -> str:
         h, names, kernel = self.bandwidth, self.names, self.kernel
-        shown = ", ".join(f"{value:.3g}" for value in h[:4]) + (", ..." if len(h) > 4 else "")
         parts = [
             f"chunks={len(self._chunks)}",
             f"names={names!r}" if names and self.dims <= 6 else f"d={self.dims}",
             f"kernel={kernel if isinstance(kernel, str) else getattr(kernel, '__name__', 'custom')!r}",
-            f"bandwidth=[{shown}]{' (full matrix)' if self._recipe.bandwidth.ndim == 2 else ''}",
+            f"bandwidth={brief(h, 3)}{' (full matrix)' if self._recipe.bandwidth.ndim == 2 else ''}",
             *describe(self.bounds, names, "bounds"),
             *describe(self.periodic, names, "periodic"),
         ]
