@@ -103,6 +103,7 @@ def variants():
         binning(table, f"{label}, float32", rows.astype(np.float32), 100)
         binning(table, f"{label}, all in one bin", np.full_like(rows, 0.1), 100)
         binning(table, f"{label}, all on edges", np.round(rows / 0.06) * 0.06, 100)
+        binning(table, f"{label}, whole floats on edges", np.round(rows * 16), 100, (-50, 50))
         binning(table, f"{label}, int64 on edges", np.round(rows * 16).astype(np.int64), 100, (-50, 50))
         binning(table, f"{label}, range from the data", rows, 100, span=None)
 

@@ -64,6 +64,18 @@ class TestCounts:
             assert_array_equal(Histogram(layout, edges).counts, numpy_counts(rows, edges))
             assert_array_equal(Histogram(layout, edges, weights=weights).counts, numpy_counts(rows, edges, weights))
 
+    @pytest.mark.parametrize("dtype", ["f8", "f4"])
+    @pytest.mark.parametrize("d", [1, 2, 3])
+    @pytest.mark.parametrize("span", [(0, 20), (1e-13, 20 + 1e-13), (-1, 6)])
+    def test_whole_floats_and_one_just_below_an_edge(self, rng, span, d, dtype):
+        for row in range(1000, 1016):
+            rows = rng.integers(-2, 23, (2000, d)).astype(dtype)
+            rows[row] = 3
+            rows[row, row % d] = np.nextafter(np.array(6 if row % 2 else 0, dtype), np.array(-9, dtype))
+            for layout in rows, np.asfortranarray(rows):
+                h = Histogram(layout, 20, range=span)
+                assert_array_equal(h.counts, numpy_counts(rows, h.edges))
+
     @pytest.mark.parametrize("d", [1, 2, 3])
     @pytest.mark.parametrize("far", [2**51 - 1, 2**51, -(2**51), -(2**51) - 1, 2**62, -(2**63), 0x3CC0 << 48])
     def test_one_far_integer_among_near_ones(self, rng, far, d):

@@ -60,6 +60,7 @@ void every_size_and_layout() {
       std::vector<double> weights(n);
       for (T& x : rows) x = static_cast<T>(uniform() * 21);
       if (n > 1024) rows[600 * d] = 4;  // an edge, amid blocks that are clear of them
+      for (std::size_t i = 0; n == 1024 && i < 900 * d; ++i) rows[i] = static_cast<T>(std::floor(rows[i]));
       for (double& weight : weights) weight = 1 + std::floor(uniform() * 9);
       std::vector<Column> views;
       std::vector<Bins> bins;

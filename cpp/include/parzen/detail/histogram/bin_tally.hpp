@@ -87,21 +87,18 @@ class BlockCounter {
               rows.data()[0].stride(),
               grid.words()[0].outside,
               0} {
-    for (const EvenColumn& column : even) {
-      even_.margin = std::max(even_.margin, column.bins.margin);
-      has_steps_ = has_steps_ && column.bins.step != 0;
-    }
+    for (const EvenColumn& column : even) even_.margin = std::max(even_.margin, column.bins.margin);
   }
 
   void add(std::size_t begin, std::size_t count) {
     std::uint32_t* keys = keys_[current_ ^ 1].data();
     bool located = false;
     const bool is_wary = begin < wary_until_;
-    if (even_.dims > 0 && count == bin_block && waiting_ == bin_block && (has_steps_ || !is_wary)) {
+    if (even_.dims > 0 && count == bin_block && waiting_ == bin_block && (!is_wary || remedy_ != NearEdges::doubt)) {
       const Scatter<Count> earlier = waiting();
-      const NearEdges near = is_wary ? NearEdges::compare : NearEdges::doubt;
+      const NearEdges near = is_wary ? remedy_ : NearEdges::doubt;
       located = dispatch([&](auto isa) { return locate_even(isa, even_, near, begin, count, keys, earlier); });
-      if (!located) wary_until_ = begin + (has_steps_ ? 64 : 16) * bin_block;  // data on the edges tend to stay there
+      if (!located) become_wary(begin, near);
     } else {
       flush();
     }
@@ -118,6 +115,21 @@ class BlockCounter {
   }
 
  private:
+  /// Data on the edges tend to stay there, so the next blocks get the cheapest treatment that has not yet failed.
+  void become_wary(std::size_t begin, NearEdges failed) {
+    const bool is_first = !std::exchange(has_failed_, true);
+    bool suits_whole = is_first;
+    bool has_steps = true;
+    for (std::size_t axis = 0; axis < even_.dims; ++axis) {
+      suits_whole = suits_whole && (*grid_)[axis].suits_integers();
+      has_steps = has_steps && even_.columns[axis].bins.step != 0;
+    }
+    if (is_first || failed != NearEdges::doubt) {
+      remedy_ = suits_whole ? NearEdges::trust_if_whole : has_steps ? NearEdges::compare : NearEdges::doubt;
+    }
+    wary_until_ = begin + (remedy_ == NearEdges::doubt ? 16 : 64) * bin_block;
+  }
+
   Scatter<Count> waiting() {
     static constexpr auto ones = [] {
       std::array<double, bin_block> values{};
@@ -144,7 +156,8 @@ class BlockCounter {
   std::size_t current_ = 0;
   std::size_t waiting_ = 0;  // rows of keys_[current_] not yet counted
   std::size_t wary_until_ = 0;
-  bool has_steps_ = true;
+  NearEdges remedy_ = NearEdges::doubt;  // while wary; doubt means that there is none
+  bool has_failed_ = false;
 };
 
 /// Whole counts add exactly in any order, so they are kept per thread, in half the space. Sums of weights are

@@ -33,6 +33,7 @@ enum class NearEdges : unsigned char {
   doubt,    ///< The block is given up.
   compare,  ///< The edge is computed from the bins' step.
   trust,    ///< The number is known not to lie below the edge, as a whole one cannot lie just below a whole edge.
+  trust_if_whole,  ///< The same, but the block is given up if any number is not whole.
 };
 
 /// A column with equal bins. It fetches memory `ahead` bytes before use. The columns of a row-major table share

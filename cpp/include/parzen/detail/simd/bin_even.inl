@@ -90,7 +90,7 @@ PARZEN_INLINE LaneBins by_turns(const EvenBins& x, const EvenBins& y) {
 /// All ones where x belongs one bin lower than its position: below the edge that this has reached, or on the top one.
 template <NearEdges Near>
 PARZEN_INLINE Vec falls_short(const LaneBins& bins, Vec x, Vec position) {
-  if constexpr (Near == NearEdges::trust) return (Vec)(x == bins.top);
+  if constexpr (Near != NearEdges::compare) return (Vec)(x == bins.top);
   const Vec reached = (Vec)((Bits)position & ~std::uint64_t{0xFFFFFFFF}) - fixed_point_shift;
   const Vec edge = max(reached * bins.step, Vec{}) + bins.low;  // max keeps the product and the sum from fusing
   return (Vec)(x < (reached == bins.count ? bins.past_top : edge));
@@ -105,6 +105,10 @@ PARZEN_INLINE Indices bins_of(const LaneBins& bins, Vec a, Vec b, EdgeDoubts<Nea
   const Vec at_b = (b - bins.low) * bins.scale + bins.shift;
   const Indices high = interleaved_words<1>(at_a, at_b, each_word);
   doubts.largest = greater(doubts.largest, high + high);  // doubling drops the sign
+  if constexpr (Near == NearEdges::trust_if_whole) {
+    const Mask are_whole = ((a + integer_shift) - integer_shift == a) & ((b + integer_shift) - integer_shift == b);
+    doubts.least_fraction &= (Indices)are_whole;
+  }
   if constexpr (Near != NearEdges::doubt) {
     return high - shift_word +
            interleaved_words<1>(falls_short<Near>(bins, a, at_a), falls_short<Near>(bins, b, at_b), each_word);
@@ -217,21 +221,24 @@ inline bool locate_even_of(const EvenColumns& table, std::size_t begin, std::siz
              : locate_even_as<T, EvenLayout::rows, Near>(table, begin, count, keys, scatter);
 }
 
+template <class Long, class Short, NearEdges Near, class Count>
+inline bool locate_even_by(const EvenColumns& table, std::size_t begin, std::size_t count, std::uint32_t* keys,
+                           const Scatter<Count>& scatter) {
+  return table.item_size == sizeof(Long) ? locate_even_of<Long, Near>(table, begin, count, keys, scatter)
+                                         : locate_even_of<Short, Near>(table, begin, count, keys, scatter);
+}
+
 /// Writes the row-major cell of `count` rows, a multiple of bin_step, or `table.cells` for those outside. Returns
 /// false, with `keys` unusable, if any number is not finite or is in doubt. Integers are always trusted.
 /// Meanwhile it runs `scatter` on as many earlier rows: reading, arithmetic and counting then all overlap.
 template <class Count>
 inline bool locate_even(Tag /*isa*/, const EvenColumns& table, NearEdges near, std::size_t begin, std::size_t count,
                         std::uint32_t* keys, const Scatter<Count>& scatter) {
-  constexpr NearEdges doubt = NearEdges::doubt;
-  constexpr NearEdges compare = NearEdges::compare;
-  constexpr NearEdges trust = NearEdges::trust;
-  const bool is_long = table.item_size == 8;
-  const auto locate =
-      table.is_integer
-          ? (is_long ? locate_even_of<std::int64_t, trust, Count> : locate_even_of<std::int32_t, trust, Count>)
-      : near == compare ? (is_long ? locate_even_of<double, compare, Count> : locate_even_of<float, compare, Count>)
-                        : (is_long ? locate_even_of<double, doubt, Count> : locate_even_of<float, doubt, Count>);
+  if (table.is_integer)
+    return locate_even_by<std::int64_t, std::int32_t, NearEdges::trust>(table, begin, count, keys, scatter);
+  const auto locate = near == NearEdges::doubt     ? locate_even_by<double, float, NearEdges::doubt, Count>
+                      : near == NearEdges::compare ? locate_even_by<double, float, NearEdges::compare, Count>
+                                                   : locate_even_by<double, float, NearEdges::trust_if_whole, Count>;
   return locate(table, begin, count, keys, scatter);
 }
 
