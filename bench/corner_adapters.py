@@ -18,28 +18,29 @@ from parzen.sklearn import BayesClassifier, KernelDensity, KernelRegressor, Outl
 
 
 def scipy_methods(s):
+    """Methods run on a fitted estimate, which keeps nothing between calls."""
     columns, points, (n, d) = s.data.T, s.points.T, s.data.shape
     classes = parzen.scipy.gaussian_kde, scipy.stats.gaussian_kde
     few = scipy.stats.gaussian_kde(s.data[: 2 * d + 20].T)
 
-    def case(call, variant, method, tolerance=1e-8, **options):
-        ours, peer = (lambda kind=kind: method(kind(columns, **options)) for kind in classes)
+    fitted = [kind(columns) for kind in classes]
+
+    def case(call, variant, method, tolerance=1e-8, subjects=fitted):
+        ours, peer = (partial(method, each) for each in subjects)
         return Case(call, variant, ours, {"SciPy": peer}, tolerance=tolerance)
 
-    yield case("gaussian_kde", "", lambda kde: kde.covariance)
+    yield case("gaussian_kde", "", lambda kind: kind(columns).covariance, subjects=classes)
+    yield case("gaussian_kde", "weights, pdf", lambda kind: kind(columns, weights=s.weights)(points), subjects=classes)
     yield case("gaussian_kde.evaluate", "pdf", lambda kde: kde.pdf(points))
     yield case("gaussian_kde.evaluate", "logpdf", lambda kde: kde.logpdf(points))
-    yield case("gaussian_kde.evaluate", "weights", lambda kde: kde(points), weights=s.weights)
-    fitted = [kind(columns) for kind in classes]
-    ours, peer = (partial(kde, points[:, :1]) for kde in fitted)
-    yield Case("gaussian_kde.evaluate", "one point, fitted", ours, {"SciPy": peer}, tolerance=1e-8)
+    yield case("gaussian_kde.evaluate", "one point", lambda kde: kde(points[:, :1]))
     yield case("gaussian_kde.integrate", "kde", lambda kde: kde.integrate_kde(few))
     yield case("gaussian_kde.integrate", "gaussian", lambda kde: kde.integrate_gaussian(np.full(d, 2.0), np.eye(d)))
     if d == 1:
         yield case("gaussian_kde.integrate", "box_1d", lambda kde: kde.integrate_box_1d(1, 3))
     if n * d <= 300:  # SciPy integrates each kernel on its own
         yield case("gaussian_kde.integrate", "box", lambda kde: kde.integrate_box([1] * d, [3] * d, rng=0), 1e-3)
-    yield case("gaussian_kde.resample", "", lambda kde: kde.resample(n, 0))
+    yield case("gaussian_kde.resample", "", lambda kde: kde.resample(min(n, 10**5), 0))
     if d > 1:
         yield case("gaussian_kde.marginal", "", lambda kde: kde.marginal(0).covariance)
 
@@ -85,13 +86,12 @@ def estimators(s):
     search = {"statsmodels": lambda: regression("cv_ls")} if d <= 2 else {}
     yield Case("KernelRegressor.fit", "", lambda: KernelRegressor().fit(X, y), search, growth=2)
     peers = {"statsmodels": lambda: regression([h] * d).fit(points)[0]}
-    means = Case("KernelRegressor", "gaussian", lambda: KernelRegressor(h).fit(X, y).predict(points), peers)
-    means.tolerance = 1e-5 if d <= 6 else None
-    yield means
+    means, tolerance = KernelRegressor(h), 1e-5 if d <= 6 else None
+    yield Case("KernelRegressor", "gaussian", lambda: means.fit(X, y).predict(points), peers, tolerance=tolerance)
     compact = KernelRegressor(width_of("epanechnikov", s), kernel="epanechnikov")
     yield Case("KernelRegressor", "epanechnikov", lambda: compact.fit(X, y).predict(points), peers)
 
-    yield Case("OutlierDetector.fit", "", lambda: OutlierDetector().fit(X))
+    yield Case("OutlierDetector.fit", "", lambda: OutlierDetector().fit(X), is_long=s.is_large(50))
     peers = {"scikit-learn": flagged}
     yield Case("OutlierDetector", "", lambda: OutlierDetector(bandwidth=h).fit(X).predict(points), peers)
 

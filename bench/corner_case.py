@@ -18,6 +18,7 @@ def parse_options(description):
     parser.add_argument("-n", type=int, nargs="+", default=SIZES, help="the numbers of rows")
     parser.add_argument("-d", type=int, nargs="+", default=DIMENSIONS, help="the numbers of columns")
     parser.add_argument("-k", type=re.compile, default="", help="a pattern that 'call: variant' must contain")
+    parser.add_argument("--long", action="store_true", help="include the searches that visit all pairs of 10^6 rows")
     parser.add_argument("-v", action="store_true", help="print every case")
     return parser.parse_args()
 
@@ -29,9 +30,9 @@ def skewed(n, d, seed):
 
 
 def steady_time(job):
-    """A first run may import or warm something, so it counts only for a long job."""
-    first = best_time(job, 0, pause=0)[0]
-    return first if first > 0.15 else min(first, best_time(job, 0.015, pause=0)[0])
+    """A first run may import or warm something, so it stands alone only for a long job. Also gives the result."""
+    first, result = best_time(job, 0, pause=0)
+    return first if first > 0.15 else min(first, best_time(job, 0.015, pause=0)[0]), result
 
 
 @dataclass
@@ -65,10 +66,9 @@ class Setting:
     def flags(self):
         return (self.data > 2.5).astype(np.float64)
 
-    @cached_property
-    def affords_all_pairs(self):
-        """Scoring every row against every other takes minutes for a million rows, unless a lattice applies."""
-        return len(self.data) < 10**6 or self.data.shape[1] <= 3
+    def is_large(self, dims):
+        """Whether there are a million rows in at least `dims` dimensions."""
+        return len(self.data) >= 10**6 and self.data.shape[1] >= dims
 
 
 @dataclass
@@ -79,6 +79,10 @@ class Case:
     peers: dict[str, Callable] = field(default_factory=dict)
     growth: int = 1  # the power of n by which the peers' time grows
     tolerance: float | None = None  # where the first peer computes the same: the gap allowed, over the largest value
+    is_long: bool = False  # whether it takes from several seconds to hours
+
+    def is_chosen(self, options):
+        return options.k.search(self.name) and (options.long or not self.is_long)
 
     @property
     def name(self):

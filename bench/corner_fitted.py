@@ -28,7 +28,8 @@ def histogram(s):
         if d == 1 or rule in ("auto", "loo"):
             same = "stone" if rule == "loo" else rule
             peers = {"NumPy": lambda same=same: np.histogram(data[:, 0], same)} if d == 1 else {}
-            yield Case("Histogram", rule, lambda rule=rule: parzen.Histogram(data, rule), peers)
+            is_long = rule == "loo" and s.is_large(50)
+            yield Case("Histogram", rule, lambda rule=rule: parzen.Histogram(data, rule), peers, is_long=is_long)
     if d <= 3:
         yield Case("Histogram", "shifts", lambda: fit(shifts=4))
     edges, density = ours.edges, ours.density if d <= 6 else None

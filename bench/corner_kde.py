@@ -64,7 +64,7 @@ def densities(s):
     yield Case("pdf", "weights", lambda: kde(weights=s.weights).pdf(points), weighted)
     yield Case("pdf", "bounds", lambda: kde(bounds={0: (0, None)}).pdf(points), plain)
     yield Case("pdf", "periodic", lambda: kde(periodic={0: (0, 6)}).pdf(points), plain)
-    yield Case("adaptive pdf", "", lambda: kde(adaptive=True).pdf(points))
+    yield Case("adaptive pdf", "", lambda: kde(adaptive=True).pdf(points), is_long=s.is_large(50))
     yield Case("logpdf", "", lambda: kde().logpdf(points), {"SciPy": lambda: scipy().logpdf(points.T)})
     if size := s.grid_size:
         weighted = {"KDEpy": lambda: FFTKDE(bw=s.h).fit(data, s.weights).evaluate(size)}
@@ -72,11 +72,10 @@ def densities(s):
         mirrored = {"KDEpy": lambda: FFTKDE(bw=s.h).fit(np.r_[data, data * np.r_[-1, np.ones(d - 1)]]).evaluate(size)}
         yield Case("grid", "bounds", lambda: kde(bounds={0: (0, None)}).grid(size), mirrored)
         yield Case("adaptive grid", "", lambda: kde(adaptive=True).grid(size))
-    if s.affords_all_pairs:
-        yield Case("loo_logpdf", "", lambda: kde().loo_logpdf(), {"SciPy": lambda: scipy()(data.T)}, growth=2)
-        quantiles = {"SciPy": lambda: np.quantile(scipy()(data.T), [0.5, 0.05])}
-        yield Case("levels", "data", lambda: kde().levels(), quantiles, growth=2)
-        yield Case("levels", "estimate", lambda: kde().levels(of="estimate"))
+    at_rows = {"SciPy": lambda: scipy()(data.T)}
+    yield Case("loo_logpdf", "", lambda: kde().loo_logpdf(), at_rows, growth=2, is_long=s.is_large(4))
+    yield Case("levels", "data", lambda: kde().levels(), at_rows, growth=2, is_long=s.is_large(4))
+    yield Case("levels", "estimate", lambda: kde().levels(of="estimate"), is_long=s.is_large(4))
     yield Case("stderr", "", lambda: kde().stderr(points))
     draws = {"SciPy": lambda: scipy().resample(n, 0), "scikit-learn": lambda: KernelDensity().fit(data).sample(n, 0)}
     yield Case("sample", "gaussian", lambda: kde().sample(n, 0), draws)
@@ -138,12 +137,13 @@ def selection(s):
     if d == 1:
         yield case("sheather-jones", plug_in)
     yield case("auto", plug_in or statsmodels("cv_ml"), growth=1 if d == 1 else 2)
-    if s.affords_all_pairs:
-        search = GridSearchCV(KernelDensity(rtol=1e-4), {"bandwidth": s.h * np.geomspace(0.3, 3, 5)}, cv=5)
-        yield case("loo", {"scikit-learn": lambda: search.fit(data)}, growth=2)
-        yield case("holdout", {"scikit-learn": lambda: search.fit(data)}, growth=2)
-        yield case("loo", statsmodels("cv_ml"), "loo, diagonal", "diagonal", growth=2)
-        yield case("lscv", statsmodels("cv_ls") if d == 1 else {}, growth=2)
+    search = GridSearchCV(KernelDensity(rtol=1e-4), {"bandwidth": s.h * np.geomspace(0.3, 3, 3)}, cv=3)
+    grid_search = {"scikit-learn": lambda: search.fit(data)}
+    yield case("loo", grid_search, growth=2, is_long=s.is_large(3))
+    yield case("holdout", grid_search, growth=2, is_long=s.is_large(2))
+    yield case("lscv", statsmodels("cv_ls") if d == 1 else {}, growth=2, is_long=s.is_large(3))
+    if d > 1:
+        yield case("loo", statsmodels("cv_ml"), "loo, diagonal", "diagonal", growth=2, is_long=s.is_large(2))
 
 
 def comparison(s):
@@ -157,9 +157,8 @@ def comparison(s):
         return lambda: parzen.compare(data, {"model": model}, splits=5)
 
     yield Case("compare", "Gaussian", ours(parzen.Gaussian), {"SciPy": normals})
-    if s.affords_all_pairs:
-        peers = {"scikit-learn": lambda: cross_val_score(KernelDensity(bandwidth=s.h, rtol=1e-6), data, cv=splits)}
-        yield Case("compare", "KDE", ours(partial(parzen.KDE, bandwidth=s.h)), peers, growth=2)
+    peers = {"scikit-learn": lambda: cross_val_score(KernelDensity(bandwidth=s.h, rtol=1e-6), data, cv=splits)}
+    yield Case("compare", "KDE", ours(partial(parzen.KDE, bandwidth=s.h)), peers, growth=2, is_long=s.is_large(4))
 
 
 FAMILIES = (densities, distribution, selection, comparison)

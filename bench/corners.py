@@ -38,23 +38,34 @@ class Result(NamedTuple):
         return duration(self.time) + ratio + (f" ({self.variant})" if self.variant else "")
 
 
+def some_of(result):
+    values = np.atleast_1d(result)
+    return values.flat[:: 1 + values.size // 10**6]
+
+
 class Survey:
     """The cases of one size and dimension."""
 
     def __init__(self, n, d):
         self.n, self.d, setting = n, d, Setting.of(n, d)
         self.cases = cache(lambda family, rows: {case.name: case for case in family(setting.head(rows))})
-        self.disagreements = []
+        self.results, self.disagreements = {}, []
 
-    def run(self, pattern):
+    def run(self, options):
         """Yields each matching case with its result."""
-        chosen = [(f, case) for f in FAMILIES for case in self.cases(f, self.n).values() if pattern.search(case.name)]
+        chosen = [(f, case) for f in FAMILIES for case in self.cases(f, self.n).values() if case.is_chosen(options)]
         # All of ours first: after a peer's call its BLAS threads keep spinning, which would stall ours.
         sleep(0.3)
-        times = [steady_time(case.ours) for _, case in chosen]
+        times = [self._time(case) for _, case in chosen]
         for (family, case), time in zip(chosen, times, strict=True):
             results = [self._race(family, case, peer, time) for peer in case.peers]
             yield case, min(results, default=Result(np.inf, time, case.variant))
+
+    def _time(self, case):
+        time, result = steady_time(case.ours)
+        if case.tolerance is not None:
+            self.results[case.name] = some_of(result)
+        return time
 
     def _race(self, family, case, peer, our_time):
         """Climbs through ever more rows. Once the peer's time has doubled in a step, that step gives its slope."""
@@ -71,11 +82,11 @@ class Survey:
                 break
             last_work, last_time = work, time
         if case.tolerance is not None and peer == next(iter(case.peers)):
-            self._check(part, np.ravel(theirs))
+            self._check(case, self.results[case.name] if rows == self.n else some_of(part.ours()), some_of(theirs))
         return Result(whole / our_time, our_time, case.variant, peer, "" if rows == self.n else "~" if slope else ">")
 
-    def _check(self, case, theirs):
-        gap = np.abs(np.ravel(case.ours()) - theirs).max() / np.abs(theirs).max()
+    def _check(self, case, ours, theirs):
+        gap = np.abs(ours - theirs).max() / np.abs(theirs).max()
         if not gap <= case.tolerance:
             self.disagreements.append(f"n = {self.n}, d = {self.d}, {case.name}: off by {gap:.1e} of the largest value")
 
@@ -87,7 +98,7 @@ def main():
         cells = {}
         for d in options.d:
             survey = Survey(n, d)
-            for case, result in survey.run(options.k):
+            for case, result in survey.run(options):
                 cells.setdefault(case.call, {}).setdefault(d, []).append(result)
                 row = n, d, case.name, result._replace(variant=""), result.peer
                 slower += [row] * (result.ratio < LEVEL_RATIO)

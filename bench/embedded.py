@@ -24,17 +24,17 @@ def compiled(folder):
     return program
 
 
-def timings(program, folder, setting, pattern):
+def timings(program, folder, setting, options):
     """Yields each case that C++ has too, with its seconds from there and from Python."""
     for name in ("data", "points", "weights", "outputs", "flags"):
         getattr(setting, name).tofile(folder / name)
-    cases = [case for family in FAMILIES for case in family(setting) if pattern.search(case.name)]
+    cases = [case for family in FAMILIES for case in family(setting) if case.is_chosen(options)]
     widths = {kernel: width_of(kernel, setting) for kernel in KERNELS}
     jobs = "".join(f"{widths.get(case.variant, setting.h)} {case.name}\n" for case in cases)
     replies = subprocess.check_output([program, folder, str(setting.data.shape[1])], input=jobs, text=True)
     for case, seconds in zip(cases, map(float, replies.split()), strict=True):
         if seconds:
-            yield case, seconds, steady_time(case.ours)
+            yield case, seconds, steady_time(case.ours)[0]
 
 
 def survey(program, folder, options):
@@ -42,7 +42,7 @@ def survey(program, folder, options):
     for n in options.n:
         cells = {}
         for d in options.d:
-            for case, embedded, python in timings(program, folder, Setting.of(n, d), options.k):
+            for case, embedded, python in timings(program, folder, Setting.of(n, d), options):
                 cells.setdefault(case.call, {}).setdefault(d, []).append(embedded / python)
                 row = n, d, case.name, duration(embedded), duration(python)
                 slower += [row] * (embedded > CLEARLY_SLOWER * python)
