@@ -49,8 +49,22 @@ class TestProbability:
         assert_array_equal(cube.probability({"a": [2, np.nan]}), [0, np.nan])
 
     def test_orthant_to_a_small_atol(self):
-        kde = parzen.KDE([[0, 0]], [[1, 0.9], [0.9, 1]])
+        kde = parzen.KDE([[0, 0]], [[1, 0.9], [0.9, 1]], kernel="epanechnikov")
         assert_allclose(kde.probability([0, 0], atol=1e-6), 0.25 + np.arcsin(0.9) / (2 * np.pi), atol=1e-6, rtol=0)
+
+    @pytest.mark.parametrize("correlation", [1e-9, -0.3, 0.48, 0.76, -0.9, 0.999, -0.999999])
+    def test_two_correlated_axes_are_exact(self, correlation, rng):
+        matrix = np.array([[4, correlation], [correlation, 0.25]])
+        low = rng.normal(size=(300, 2)) @ np.linalg.cholesky(matrix).T * rng.uniform(0, 3, (300, 1))
+        high = low + rng.exponential(size=(300, 2)) * rng.choice([0.01, 1, np.inf], (300, 2))
+        normal = stats.multivariate_normal(cov=matrix, abseps=1e-12)
+        right = [normal.cdf(top, lower_limit=bottom) for bottom, top in zip(low, high, strict=True)]
+        assert_allclose(parzen.KDE([[0, 0]], matrix).probability(low, high), right, atol=1e-11, rtol=0)
+
+    def test_two_axes_with_bounds_and_seams(self, cube):
+        points, weights = quadrature([0, -0.2], [0.4, 0.3], 40)
+        right = cube.marginal(["a", "b"]).pdf(points) @ weights
+        assert_allclose(cube.probability({"a": -5, "b": 0.8}, {"a": 0.4, "b": 0.3}), right, atol=1e-10, rtol=0)
 
     def test_far_box_of_a_product_kernel(self):
         assert_allclose(parzen.KDE([[0, 0]], 1.0).probability([10, None], [None, -20]), stats.norm.sf([10, 20]).prod())

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "parzen/cumulative.hpp"
+#include "parzen/detail/distribution/normal_box.hpp"
 #include "parzen/detail/distribution/ray_sum.hpp"
 #include "parzen/marginal.hpp"
 
@@ -88,6 +89,7 @@ inline double box_mass(const Kde& kde, const double* low, const double* high, do
   if (!separates(kde)) return RaySum(kde, sides, kde.bandwidth(), axes, law(kde.dims()), atol).mass();
   const Bandwidth bandwidth = submatrix(kde.bandwidth(), axes);
   if (bandwidth.is_diagonal()) return product_mass(kde, sides, law(1));
+  if (sides.size() == 2) return NormalBox(kde, sides, bandwidth).mass();
   std::iota(axes.begin(), axes.end(), 0);
   return RaySum(kde, sides, bandwidth, axes, law(axes.size()), atol).mass();
 }
