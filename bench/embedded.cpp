@@ -138,7 +138,7 @@ void add_fitted_jobs(Setting& s, Jobs& jobs) {
       {"Gaussian.pdf: logpdf", [=, &s] { normal->logpdf(s.data, s.per_row); }},
       {"Gaussian.sample", [=, &s] { normal->sample(normals, s.draws); }},
       {"Gaussian.marginal", [=, &s] { normal->marginal(s.first_axis); }},
-      {"Bernoulli", [=] { Bernoulli{Sample(flags)}; }},
+      {"Bernoulli", [=] { Bernoulli{Columns(flags)}; }},
       {"Bernoulli.pdf: pdf", [=, &s] { coins->pdf(flags, s.per_row); }},
       {"Bernoulli.pdf: logpdf", [=, &s] { coins->logpdf(flags, s.per_row); }},
       {"Bernoulli.sample", [=, &s] { coins->sample(uniforms, s.draws); }},

@@ -16,7 +16,7 @@ _SciPyKDE: Any = _stats.gaussian_kde
 
 _GAUSSIAN = _core.Kernel.named("gaussian")
 _EVERYWHERE = _core.Domain([])
-_AUTOMATIC, _TILES = 0, 1
+_FOR_ONE_CALL = 4  # tells the core that no later call will share what it builds
 
 __all__ = ["gaussian_kde"]
 
@@ -144,9 +144,7 @@ class gaussian_kde(_SciPyKDE):  # type: ignore[misc]
             rows, points = (_whitened(each - centre, factor) for each in (rows, points))
             bandwidth, log_det = _core.Bandwidth.isotropic(1.0, self.d), np.log(np.abs(factor.diagonal())).sum()
         sample = _core.Sample(rows, None if is_even else weights, None)
-        # A kernel this wide beside the data's own spread leaves a tree nothing to pass over.
-        engine = _TILES if self.d > 3 and self.factor > 0.4 else _AUTOMATIC
-        estimate = _core.Kde(sample, bandwidth, _GAUSSIAN, rtol, None, _EVERYWHERE, engine)
+        estimate = _core.Kde(sample, bandwidth, _GAUSSIAN, rtol, None, _EVERYWHERE, _FOR_ONE_CALL)
         if not (logarithm or log_det):
             return estimate.pdf(points, None)
         logs = estimate.logpdf(points, None) - log_det

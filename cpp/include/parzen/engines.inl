@@ -3,7 +3,8 @@
 
 namespace parzen::detail {
 
-template void KernelSum::evaluate<>(const LatticeEngine*, const Queries&, const Totals&, Writing, const AddRest&);
+template void KernelSum::evaluate<>(const LatticeEngine*, const Queries&, const Totals&, Writing, const AddRest&,
+                                    double);
 template void PairEngine::for_each_block<>(Engine, const Queries&, std::span<RowIndex>, double,
                                            const std::function<void(QueryBlock&)>&) const;
 template void QueryBlock::visit<>(Rule&);

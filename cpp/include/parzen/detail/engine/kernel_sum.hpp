@@ -23,8 +23,7 @@ class KernelSum {
       : pairs_(std::move(sample), std::move(bandwidth), std::move(kernel), tolerance),
         tolerance_(tolerance),
         engine_(engine) {
-    const bool allowed = engine == Engine::automatic || engine == Engine::lattice;
-    if (allowed && LatticePlanner::applies(geometry(), tolerance))
+    if (!forces_pairs() && LatticePlanner::applies(geometry(), tolerance))
       lattices_.emplace(pairs_, tolerance, engine == Engine::lattice);
   }
 
@@ -38,19 +37,22 @@ class KernelSum {
   /// times the new total or the floor. A query that holds NaN gets NaN.
   /// Writing::new_densities writes the sums themselves instead, which spares a logarithm and an exponential.
   void add(const Queries& queries, const Totals& totals, Writing writing = Writing::add_logs) const {
-    evaluate(lattices_ ? &*lattices_ : nullptr, queries, totals, writing, [&](std::span<RowIndex> ids, double priced) {
+    const auto add_rest = [&](std::span<RowIndex> ids, double priced) {
       visit_pairs(queries, ids, priced, [&](QueryBlock& block) { add_block(block, totals); });
-    });
+    };
+    evaluate(lattices_ ? &*lattices_ : nullptr, queries, totals, writing, add_rest,
+             engine_ == Engine::once ? 1 : assumed_queries);
   }
 
   /// Offers the queries to `lattices`, unless that is null. `add_rest` gets the finite ones that are left, whose totals
   /// are logarithms whatever the writing, and the number of queries to price them as.
   template <class = Compiled>
   [[gnu::noinline]] static void evaluate(const LatticeEngine* lattices, const Queries& queries, const Totals& totals,
-                                         Writing writing, const AddRest& add_rest) {
+                                         Writing writing, const AddRest& add_rest,
+                                         double least_priced = assumed_queries) {
     const std::size_t count = queries.points.size();
     if (count == 0) return;
-    const double priced = std::max(assumed_queries, static_cast<double>(queries.priced_as));
+    const double priced = std::max(least_priced, static_cast<double>(queries.priced_as));
     const double multiplicity = std::max(1.0, priced / static_cast<double>(count));
     auto rest = lattices != nullptr ? lattices->add(queries, multiplicity, totals, writing) : std::nullopt;
     Buffer<RowIndex> ids = rest ? std::move(rest->ids) : Buffer<RowIndex>(count);
@@ -69,14 +71,15 @@ class KernelSum {
   /// Calls `body` on blocks of the finite queries `ids`, which it may reorder.
   void visit_pairs(const Queries& queries, std::span<RowIndex> ids, double priced_queries,
                    const std::function<void(QueryBlock&)>& body) const {
-    const bool forced = engine_ == Engine::tiles || engine_ == Engine::tree;
-    const Engine engine = forced ? engine_ : pairs_.cheapest(priced_queries, static_cast<double>(ids.size()));
+    const Engine engine = forces_pairs() ? engine_ : pairs_.cheapest(priced_queries, static_cast<double>(ids.size()));
     pairs_.for_each_block(engine, queries, ids, tolerance_, body);
   }
 
  private:
   /// A smaller call is priced as if it were this large: it is usually one of many, and they share what is built.
   static constexpr double assumed_queries = 256;
+
+  bool forces_pairs() const { return engine_ == Engine::tiles || engine_ == Engine::tree; }
 
   static bool all_finite(Points points) {
     double low = 0;
@@ -120,8 +123,8 @@ class KernelSum {
 };
 
 #ifdef PARZEN_EXTERN_ENGINES
-extern template void KernelSum::evaluate<>(const LatticeEngine*, const Queries&, const Totals&, Writing,
-                                           const AddRest&);
+extern template void KernelSum::evaluate<>(const LatticeEngine*, const Queries&, const Totals&, Writing, const AddRest&,
+                                           double);
 #endif
 
 }  // namespace parzen::detail

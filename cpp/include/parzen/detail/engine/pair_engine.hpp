@@ -14,7 +14,8 @@
 namespace parzen::detail {
 
 /// `automatic` is the only one for users. The others serve tests and benchmarks; `lattice` applies where it can.
-enum class Engine : unsigned char { automatic, tiles, tree, lattice };
+/// `once` is automatic too, for an estimate that serves one call: it builds only what that call pays for.
+enum class Engine : unsigned char { automatic, tiles, tree, lattice, once };
 
 /// Estimated nanoseconds on one core. They depend on the data alone, never on timing, threads or earlier calls,
 /// so that a call always takes the same route and gives the same bits.
