@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -20,8 +21,11 @@ class Splat {
   static bool applies(const Kernel& kernel) { return kernel.custom() == nullptr && kernel.shape() != Shape::gaussian; }
 
   /// `axes` are evenly spaced and ascending, with at least two nodes each. Sums are within `tolerance` of the largest.
-  Splat(const Geometry& geometry, const std::vector<std::vector<double>>& axes, double tolerance)
+  /// With `cusp`, that part of the exponential kernel stands in for it.
+  Splat(const Geometry& geometry, const std::vector<std::vector<double>>& axes, double tolerance,
+        std::optional<Cusp> cusp = {})
       : geometry_(geometry),
+        cusp_(cusp),
         axes_(axes),
         d_(axes.size()),
         columns_(axes.back()),
@@ -35,8 +39,8 @@ class Splat {
     for (std::size_t k = 0; k < d_; ++k) {
       const double step = (axes[k].back() - axes[k].front()) / static_cast<double>(axes[k].size() - 1);
       const double rounding = 4 * epsilon * std::max(-axes[k].front(), axes[k].back());
-      const double extent = axis_reach(geometry.kernel(), geometry.bandwidth(), k);
-      spans_.push_back({1 / step, (extent * (1 + 1e-9) + rounding) / step});
+      const double extent = radius() * axis_reach(geometry.kernel(), geometry.bandwidth(), k);
+      spans_.push_back({1 / step, extent * (1 + 1e-9) / step, rounding / step});
     }
   }
 
@@ -53,8 +57,10 @@ class Splat {
   }
 
  private:
+  double radius() const { return cusp_ ? cusp_->radius : 1; }
+
   double stamping_cost() const {
-    if (geometry_.kernel().support() == infinity) return infinity;
+    if (geometry_.kernel().support() == infinity && !cusp_) return infinity;
     return static_cast<double>(size_) + static_cast<double>(geometry_.sample().size()) * source_cost();
   }
 
@@ -72,7 +78,8 @@ class Splat {
 
   struct AxisSpan {
     double inverse_step;
-    double reach;  ///< The kernel's extent, in steps.
+    double reach;     ///< The kernel's extent, in steps.
+    double rounding;  ///< Of a node's place, in steps.
   };
   struct Range {
     std::size_t first, size;
@@ -87,25 +94,26 @@ class Splat {
     double cost = 0;
     for (std::size_t k = d_; k-- > 0;) {
       const double nodes = std::min(2 * spans_[k].reach + 1, static_cast<double>(axes_[k].size()));
-      cost = k + 1 == d_ ? 0.25 * (nodes + 3) : cost * nodes;
+      cost = k + 1 == d_ ? (cusp_ ? (cusp_->series[0] > 0 ? 1.5 : 1) : 0.25) * (nodes + 3) : cost * nodes;
       if (k + 2 == d_ || d_ == 1) cost += 15;
     }
-    return cost;
+    return cusp_ && d_ > 2 ? 0.6 * cost : cost;  // a costly profile is skipped outside the ball
   }
 
-  /// The nodes of an axis within the kernel's extent of x.
-  Range range(std::size_t axis, double x) const {
+  /// The nodes of an axis within a share of the kernel's extent of x.
+  Range range(std::size_t axis, double x, double share = 1) const {
+    const double reach = spans_[axis].reach * share + spans_[axis].rounding;
     const double at = (x - axes_[axis].front()) * spans_[axis].inverse_step;
     const auto size = static_cast<double>(axes_[axis].size());
     // Converting rounds towards zero, so these are the ceiling of the lower end and one past the floor of the upper.
-    const auto first = static_cast<std::int64_t>(size) -
-                       static_cast<std::int64_t>(std::clamp(size - (at - spans_[axis].reach), 0.0, size));
-    const auto end = static_cast<std::int64_t>(std::clamp(at + spans_[axis].reach + 1, 0.0, size));
+    const auto first =
+        static_cast<std::int64_t>(size) - static_cast<std::int64_t>(std::clamp(size - (at - reach), 0.0, size));
+    const auto end = static_cast<std::int64_t>(std::clamp(at + reach + 1, 0.0, size));
     return {static_cast<std::size_t>(first), static_cast<std::size_t>(std::max<std::int64_t>(end - first, 0))};
   }
 
   double whitening(std::size_t i, std::size_t j) const {
-    return geometry_.bandwidth().inverse_factor(i, j) * (geometry_.kernel().shape() == Shape::box ? 2 : 1);
+    return geometry_.bandwidth().inverse_factor(i, j) * (geometry_.kernel().shape() == Shape::box ? 2 : 1 / radius());
   }
 
   /// The sums of `count` sources: those that `rows_listed` lists, or the first if it is null.
@@ -122,6 +130,7 @@ class Splat {
     std::vector<double> row_axis = d_ > 1 ? axes_[d_ - 2] : std::vector<double>{0};
     row_axis.resize(row_axis.size() + max_lanes);
     const std::size_t last = d_ - 1;
+    const bool shrinks = d_ > 2 && !geometry_.whitens() && geometry_.form() != Form::largest;
     const StampSheet blank{nullptr,
                            columns_.size(),
                            row_axis.data(),
@@ -130,7 +139,8 @@ class Splat {
                            d_ > 1 ? whitening(last, last - 1) : 0,
                            whitening(last, last),
                            epsilon * static_cast<double>(8 + d_) * geometry_.condition(),
-                           &exact};
+                           &exact,
+                           cusp_ ? &*cusp_ : nullptr};
     const std::size_t batch = std::min<std::size_t>(256, chunk_for(source_cost()));
     return sum_over_shares(count, batch, source_cost(), size_, [&](std::size_t begin, std::size_t end, double* nodes) {
       StampSheet sheet = blank;
@@ -145,11 +155,13 @@ class Splat {
       for (std::size_t at = begin; at < end; ++at) {
         const std::size_t i = rows_listed != nullptr ? rows_listed[at] : at;
         const double* x = points[i];
-        const Range rows = d_ > 1 ? range(last - 1, x[last - 1]) : Range{0, 1};
-        const Range columns = range(last, x[last]);
-        if (rows.size == 0 || columns.size == 0) continue;
-        const std::size_t first_column = columns.first & ~(lanes - 1);
         const auto stamp = [&](Partial partial, double base_row, double base_column) {
+          // A ball's planes shrink away from its centre.
+          const double share = shrinks ? std::sqrt(1 + 2e-6 - partial.r2) : 1;
+          const Range rows = d_ > 1 ? range(last - 1, x[last - 1], share) : Range{0, 1};
+          const Range columns = range(last, x[last], share);
+          if (columns.size == 0) return;
+          const std::size_t first_column = columns.first & ~(lanes - 1);
           for (std::size_t row = rows.first; row < rows.first + rows.size; row += max_stamp_rows) {
             stamps.push_back({i, partial.node + row * columns_.size() + first_column, row,
                               std::min(max_stamp_rows, rows.first + rows.size - row), first_column,
@@ -186,6 +198,7 @@ class Splat {
   }
 
   const Geometry& geometry_;
+  std::optional<Cusp> cusp_;
   const std::vector<std::vector<double>>& axes_;
   std::size_t d_;
   std::vector<double> columns_;

@@ -19,6 +19,23 @@ struct Stamp {
   double base_r2, base_row, base_column;  ///< What the earlier axes add to r^2 and to the two whitened offsets.
 };
 
+/// The exponential kernel within a radius, less a polynomial in 1 - (r / radius)^2 that may be zero.
+struct Cusp {
+  double radius = 1;
+  std::array<double, 9> series{};
+
+  /// With the kernel's Taylor polynomial, which leaves it smooth. As y(u) it obeys 4 (1 - u) y'' - 2 y' = radius^2 y.
+  static Cusp within(double radius) {
+    Cusp cusp{radius, {std::exp(-radius), std::exp(-radius) * radius / 2}};
+    for (std::size_t k = 2; k < cusp.series.size(); ++k) {
+      cusp.series[k] =
+          (static_cast<double>((k - 1) * (4 * k - 6)) * cusp.series[k - 1] + radius * radius * cusp.series[k - 2]) /
+          static_cast<double>(4 * k * (k - 1));
+    }
+    return cusp;
+  }
+};
+
 struct StampSheet {
   double* nodes;
   std::size_t row_stride;
@@ -27,6 +44,7 @@ struct StampSheet {
   double row_scale, row_to_column, column_scale;  ///< The lower right corner of L^-1, doubled for the box.
   double band;                                    ///< Within this of a jump, r^2 is measured again by `exact`.
   const std::function<double(std::size_t source, std::size_t node)>* exact;
+  const Cusp* cusp;
 };
 
 /// A line cut at each grid node and at the same two places within every step. Positions are in steps.

@@ -1,7 +1,32 @@
-template <Shape Which>
-void press(const StampSheet& shared_sheet, const Stamp* stamps, std::size_t count) {
+PARZEN_INLINE Vec cusp_series(const Cusp& cusp, Vec u) {
+  Vec sum = splat(cusp.series.back());
+#pragma GCC unroll 16
+  for (std::size_t k = 2; k <= cusp.series.size(); ++k) sum = sum * u + cusp.series[cusp.series.size() - k];
+  return sum;
+}
+
+/// At a squared distance in units of the radius.
+template <bool HasSeries>
+struct CuspProfile {
+  Cusp cusp;
+  PARZEN_INLINE Vec operator()(Vec r2) const {
+    const Vec value = exp2<7>(sqrt(min(r2, splat(1))), -cusp.radius * std::numbers::log2e);
+    return r2 < 1 ? (HasSeries ? value - cusp_series(cusp, 1 - r2) : value) : Vec{};
+  }
+};
+
+/// Replaces squared distances, a whole number of vectors, by what the cusp leaves of the exponential kernel.
+inline void smooth_part(Tag /*isa*/, const Cusp& cusp, double* values, std::size_t count) {
+  for (std::size_t i = 0; i < count; i += lanes) {
+    const Vec r2 = min(load(values + i), splat(1e4));
+    const Vec u = 1 - r2 * (1 / (cusp.radius * cusp.radius));
+    store(values + i, u > 0 ? cusp_series(cusp, u) : exp2<10>(sqrt(r2), -std::numbers::log2e));
+  }
+}
+
+template <Shape Which, class Profile>
+void press(const StampSheet& shared_sheet, const Stamp* stamps, std::size_t count, const Profile profile) {
   const StampSheet sheet = shared_sheet;
-  const Compact<Which> profile{1};
   for (std::size_t i = 0; i < count; ++i) {
     const Stamp stamp = stamps[i];
     // What each row adds to r^2, and to the whitened offset along the columns.
@@ -19,6 +44,7 @@ void press(const StampSheet& shared_sheet, const Stamp* stamps, std::size_t coun
       for (std::size_t row = 0; row < stamp.rows; ++row, node += sheet.row_stride) {
         const Vec v = across + shears[row];
         Vec r2 = Which == Shape::box ? max(splat(partials[row]), v * v) : v * v + partials[row];
+        if (Which == Shape::exponential && min_lane(r2) >= 1) continue;
         if constexpr (Which == Shape::box || Which == Shape::tophat) {
           if (min_lane(abs(r2 - 1)) <= sheet.band) [[unlikely]] {
             for (std::size_t lane = 0; lane < lanes; ++lane) {
@@ -38,12 +64,14 @@ struct Press {
   std::size_t count;
   template <Shape Which>
   void apply() const {
-    press<Which>(sheet, stamps, count);
+    press<Which>(sheet, stamps, count, Compact<Which>{1});
   }
 };
 
 inline void press_stamps(Tag /*isa*/, Shape shape, const StampSheet& sheet, const Stamp* stamps, std::size_t count) {
-  with_compact_shape(shape, Press{sheet, stamps, count});
+  if (shape != Shape::exponential) return with_compact_shape(shape, Press{sheet, stamps, count});
+  if (sheet.cusp->series[0] > 0) return press<Shape::exponential>(sheet, stamps, count, CuspProfile<true>{*sheet.cusp});
+  press<Shape::exponential>(sheet, stamps, count, CuspProfile<false>{*sheet.cusp});
 }
 
 /// Finds the piece that holds each of up to lattice_batch values, and its place there.
