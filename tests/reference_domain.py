@@ -8,6 +8,17 @@ import reference
 import parzen
 from parzen import _core
 
+DOMAINS = {
+    "low": {"bounds": {0: (0, None)}},
+    "high": {"bounds": {0: (None, 1)}},
+    "both": {"bounds": {0: (0, 1)}},
+    "periodic": {"periodic": {0: (0, 1)}},
+    "mixed": {"bounds": {0: (0, None)}, "periodic": {1: (0, 1)}},
+    "square": {"bounds": {0: (0, 1), 1: (0, 1)}},
+    "torus": {"periodic": {0: (0, 1), 1: (0, 1)}},
+}
+TILTED = np.array([[1, -0.8], [-0.8, 1.2]])
+
 
 def axis_images(x, low, high, periodic, reach):
     if periodic:

@@ -75,6 +75,14 @@ def test_large_data(rng):
     assert_allclose(KDE(spike_and_slab(rng, 100_000), adaptive=True).pdf(grid), spike_and_slab_pdf(grid), atol=0.06)
 
 
+def test_the_widest_range_of_scales_fits_the_ladder(rng):
+    x = np.r_[rng.random(70_000), 0.5 + 1e-3 * rng.normal(size=30_000)]
+    kde = KDE(x, 0.003, adaptive=True, bounds=(0, 1))
+    scales = kde.__getstate__()["adaptation"][2]
+    assert scales.max() > 16 * scales.min()
+    assert_allclose(kde.pdf([0.1, 0.5]), [0.7, 0.7 + 0.3 * norm.pdf(0, 0, 1e-3)], rtol=0.1)
+
+
 def test_bad_arguments():
     with pytest.raises(TypeError, match="adaptive"):
         KDE([0.0, 1, 3], adaptive="yes")

@@ -188,3 +188,11 @@ def test_arcs():
 def test_bad_arguments(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.every_isa
+def test_normal_tails_are_exact_to_rounding():
+    t = np.r_[np.linspace(0, 37, 200), 1e-9, 5]
+    found = parzen.KDE([[0.0, 0.0]], 1.0).probability(np.c_[t, np.full(len(t), -np.inf)], None)
+    assert_allclose(found / special.ndtr(-t), 1, rtol=0, atol=37**2 * 5e-16)
+    assert_allclose(found[t < 3], special.ndtr(-t[t < 3]), rtol=5e-15)

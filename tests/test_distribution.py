@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import reference
 import reference_domain
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import KERNELS
@@ -219,6 +220,23 @@ class TestStandardError:
             kde = parzen.KDE(data, matrix, kernel=kernel, weights=weights, repeats=repeats, **domain)
             values = np.exp(reference_domain.log_kernels(data, points, matrix, kernel, **domain, reach=14))
             assert_allclose(kde.stderr(points), brute_force_stderr(values, weights, repeats), rtol=1e-4, atol=1e-12)
+
+    @pytest.mark.every_isa
+    @pytest.mark.parametrize("kernel", KERNELS)
+    @pytest.mark.parametrize(("d", "name"), [(1, "both"), (1, "periodic"), (2, "low"), (4, "periodic")])
+    def test_enough_rows_for_proxies(self, kernel, d, name, rng):
+        data, points = rng.random((4000, d)) ** 2, np.r_[np.zeros((1, d)), rng.random((2, d)) ** 4]
+        domain, h = reference_domain.DOMAINS[name], 0.7 if kernel in reference.COMPACT else 0.07
+        values = np.exp(reference_domain.log_kernels(data, points, h, kernel, **domain, reach=1))
+        right = brute_force_stderr(values, np.ones(4000), np.ones(4000))
+        assert_allclose(parzen.KDE(data, h, kernel=kernel, **domain).stderr(points), right, rtol=1e-5)
+
+    @pytest.mark.parametrize("kernel", ["box", "tophat"])
+    def test_rows_exactly_on_the_rim(self, kernel):
+        data, x = np.arange(0.0, 200), np.arange(0.0, 60)
+        values = np.exp(reference_domain.log_kernels(data, x, 98.0, kernel, bounds={0: (0, None)}))
+        found = parzen.KDE(data, 98.0, kernel=kernel, bounds=(0, None)).stderr(x)
+        assert_allclose(found, brute_force_stderr(values, np.ones(200), np.ones(200)), rtol=1e-6)
 
     @pytest.mark.parametrize("kernel", ["gaussian", "cosine"])
     def test_adaptive(self, kernel, rng):

@@ -11,20 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import ENGINES, KERNELS, assert_within
+from reference_domain import DOMAINS, TILTED
 
 import parzen
 from parzen import _core
-
-DOMAINS = {
-    "low": {"bounds": {0: (0, None)}},
-    "high": {"bounds": {0: (None, 1)}},
-    "both": {"bounds": {0: (0, 1)}},
-    "periodic": {"periodic": {0: (0, 1)}},
-    "mixed": {"bounds": {0: (0, None)}, "periodic": {1: (0, 1)}},
-    "square": {"bounds": {0: (0, 1), 1: (0, 1)}},
-    "torus": {"periodic": {0: (0, 1), 1: (0, 1)}},
-}
-TILTED = np.array([[1, -0.8], [-0.8, 1.2]])
 
 
 def check(data, points, bandwidth, kernel, domain, reach, rng, engines=("automatic",), rtols=(1e-10, 1e-6)):
@@ -100,13 +90,70 @@ def test_a_large_call_is_accurate_in_voids_at_the_ends_and_outside(name, rtol, r
 @pytest.mark.every_isa
 @pytest.mark.parametrize("name", ["low", "high", "both", "periodic"])
 @pytest.mark.parametrize("rtol", [1e-9, 1e-6, 1e-5, 0.1])
-def test_interpolation_from_a_narrow_kernel_to_a_flat_one(name, rtol, rng):
+def test_a_lattice_from_a_narrow_kernel_to_a_flat_one(name, rtol, rng):
     data, x = np.array([0, 0.03, 0.9]), np.r_[0, 1, rng.random(20_000)]
     for h in [0.02, 0.3, 40]:
         logs = reference_domain.log_kernels(data, x[:200], h, **DOMAINS[name], reach=2 + int(9 * h))
         assert_within(
             parzen.KDE(data, h, rtol=rtol, **DOMAINS[name]).logpdf(x)[:200], reference.log_mean(logs, 1), rtol
         )
+
+
+@pytest.mark.every_isa
+@given(
+    seed=st.integers(0, 2**32),
+    d=st.integers(1, 3),
+    log_h=st.floats(-2, 0),
+    spread=st.sampled_from([1, 0.1]),
+    log_rtol=st.floats(-9, -1),
+)
+def test_a_lattice_that_takes_in_the_images(seed, d, log_h, spread, log_rtol):
+    rng = np.random.default_rng(seed)
+    names, h = rng.choice(["low", "high", "both", "periodic"], d), 10**log_h * rng.uniform(0.5, 2, d)
+    data = spread * rng.random((12, d)) + (1 - spread) * rng.choice([0, 0.5, 1], d)
+    points, repeats = np.r_[np.zeros((1, d)), np.ones((1, d)), rng.random((8, d)), data], rng.integers(1, 3, 12)
+    ranges = {
+        key: {k: DOMAINS[names[k]][key][0] for k in range(d) if key in DOMAINS[names[k]]}
+        for key in ["bounds", "periodic"]
+    }
+    axes = zip(data.T, points.T, h, names, strict=True)
+    logs = sum(reference_domain.log_kernels(c, x, width, **DOMAINS[name], reach=20) for c, x, width, name in axes)
+    kde = ENGINES["lattice"](data, h, repeats=repeats, rtol=10**log_rtol, **ranges)
+    assert_within(kde.logpdf(points), reference.log_mean(logs, repeats), kde.rtol)
+    assert_within(kde.loo_logpdf(), reference.log_mean(logs[-12:], repeats - np.eye(12)), kde.rtol)
+
+
+@pytest.mark.parametrize("name", ["low", "both", "periodic"])
+def test_a_limited_axis_beside_correlated_ones_with_outliers(name, rng):
+    data = np.c_[rng.random(20), rng.standard_t(3, (20, 2))]
+    matrix = 0.04 * np.block([[np.ones((1, 1)), np.zeros((1, 2))], [np.zeros((2, 1)), 5 * TILTED]])
+    check(data, np.c_[rng.random(6), data[:6, 1:] + 0.2], matrix, "gaussian", DOMAINS[name], 4, rng, ["lattice"])
+
+
+def test_heavy_tails_above_a_bound(rng):
+    data = np.r_[rng.pareto(0.7, 30_000), 1e7 + rng.random(3000)]
+    x = np.r_[0, np.quantile(data, [0.1, 0.5, 0.8, 0.9, 0.95], method="lower"), 1e3, data]
+    logs = reference_domain.log_kernels(data, x[:20], 0.05, **DOMAINS["low"])
+    assert_within(parzen.KDE(data, 0.05, bounds=(0, None)).logpdf(x)[:20], reference.log_mean(logs, 1), 1e-6)
+
+
+@pytest.mark.every_isa
+@pytest.mark.parametrize("name", ["both", "periodic"])
+@pytest.mark.parametrize("h", [0.1, 0.3, 2])
+@pytest.mark.parametrize("correlation", [0.3, -0.2, 0.9])
+def test_a_short_axis_that_is_correlated_with_many(name, h, correlation, rng):
+    matrix = h * h * (correlation + (1 - correlation) * np.eye(5))
+    data, points = (np.c_[rng.random(size), 0.5 + h * rng.normal(size=(size, 4))] for size in [12, 7])
+    points[:2, 0], points[2:5, 3] = [0, 1], points[2:5, 3] + h * np.array([5, -10, 25])
+    check(data, points, matrix, "gaussian", DOMAINS[name], 4 + int(40 * h), rng, ["tiles", "tree"], [0, 1e-6, 0.1])
+
+
+@pytest.mark.parametrize("name", ["low", "high", "both", "periodic"])
+def test_leaving_out_the_row_that_an_exponential_kernels_images_come_from(name):
+    data = np.array([0, 0.4, 0.5, 0.6, 1])
+    logs = reference_domain.log_kernels(data, data, 1e-4, "exponential", **DOMAINS[name])
+    kde = parzen.KDE(data, 1e-4, kernel="exponential", **DOMAINS[name])
+    assert_within(kde.loo_logpdf(), reference.log_mean(logs, 1 - np.eye(5)), 1e-6)
 
 
 def test_a_very_distant_bound_changes_nothing(rng):
@@ -118,7 +165,7 @@ def test_a_very_distant_bound_changes_nothing(rng):
 
 @pytest.mark.every_isa
 @pytest.mark.parametrize("argument", ["bounds", "periodic"])
-@pytest.mark.parametrize("width", [0.2, 0.26, 1, 3, 5, 7.9, 11.9, 13])
+@pytest.mark.parametrize("width", [0.12, 0.26, 1, 3, 5, 7.9, 11.9, 13, 23.9])
 def test_a_short_closed_axis_among_many(argument, width, rng):
     domain, bandwidth = {argument: {2: (1e3, 1e3 + 2)}}, np.array([0.3, 1, 2 / width, 0.5, 2])
     points = np.c_[rng.random((8, 2)), 1e3 + np.r_[0, 2, 0, 2, 2 * rng.random(4)], rng.random((8, 2))]

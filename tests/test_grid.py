@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import reference
+import reference_domain
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import ENGINES, KERNELS
+from reference_domain import DOMAINS, TILTED
 from test_accuracy import DATA, bandwidth_of
 
 import parzen
@@ -86,6 +88,60 @@ class TestAccuracy:
         given = {"data": rng.random((30, d)), "bandwidth": bandwidth_of(form, h, d, rng), "weights": rng.random(30)}
         grid = ENGINES["lattice"](**given, kernel=kernel, **domain).grid(5)
         assert_grid(grid, ENGINES["tiles"](**given, kernel=kernel, rtol=0, **domain).pdf(nodes_of(grid)), 1e-6)
+
+    @pytest.mark.parametrize("kernel", KERNELS[1:])
+    @pytest.mark.parametrize("name", ["low", "high", "both", "periodic"])
+    @pytest.mark.parametrize(("h", "limits"), [(0.05, (0, 1)), (0.3, (0.1, 0.9)), (2.7, (0, 1))])
+    def test_many_sources_and_their_images_on_a_line(self, kernel, name, h, limits, rng):
+        values, repeats = np.r_[0, 1, rng.random(18)], rng.integers(1, 200, 20)
+        grid = ENGINES["lattice"](np.repeat(values, repeats), h, kernel=kernel, **DOMAINS[name]).grid(33, limits)
+        logs = reference_domain.log_kernels(values, grid.axes[0], h, kernel, **DOMAINS[name], reach=2 + int(20 * h))
+        assert_grid(grid, np.exp(reference.log_mean(logs, repeats)), 1e-6)
+
+
+@pytest.mark.every_isa
+class TestExponentialMesh:
+    """Many rows make the mesh pay. They repeat a few points, which keeps the direct sum cheap and the cusps sharp."""
+
+    @given(
+        seed=st.integers(0, 2**32),
+        d=st.integers(2, 3),
+        form=st.sampled_from(["diagonal", "full"]),
+        log_rtol=st.floats(-9, -1),
+        shift=st.sampled_from([0, 0, 6, 20]),
+    )
+    def test_any_steps_and_limits(self, seed, d, form, log_rtol, shift):
+        rng = np.random.default_rng(seed)
+        points, weights = 10 ** rng.uniform(-1, 1) * rng.normal(size=(5, d)), rng.random(5)
+        bandwidth, size = bandwidth_of(form, 1, d, rng), {2: 30, 3: 11}[d]
+        halves = size / 2 * 10 ** rng.uniform(-0.7, 0.3, d)
+        rows = {"data": np.tile(points, (2000, 1)), "weights": np.tile(weights, 2000)}
+        kde = ENGINES["lattice"](**rows, bandwidth=bandwidth, kernel="exponential", rtol=10**log_rtol)
+        grid = kde.grid(size, np.c_[shift - halves, shift + halves])
+        assert_grid(grid, np.exp(reference.logpdf(points, nodes_of(grid), bandwidth, "exponential", weights)), kde.rtol)
+
+    @pytest.mark.parametrize("name", ["low", "both", "periodic", "mixed"])
+    @pytest.mark.parametrize("shape", [np.diag([1, 0.5]), TILTED])
+    @pytest.mark.parametrize("copies", [100, 1000])
+    def test_with_images(self, name, shape, copies, rng):
+        points, matrix = rng.random((4, 2)), 0.01 * shape
+        kde = ENGINES["lattice"](np.tile(points, (copies, 1)), matrix, kernel="exponential", **DOMAINS[name])
+        grid = kde.grid(25, (0, 1))
+        logs = reference_domain.log_kernels(points, nodes_of(grid), matrix, "exponential", **DOMAINS[name], reach=4)
+        assert_grid(grid, np.exp(reference.log_mean(logs, 1)), 1e-6)
+
+    @pytest.mark.parametrize("offset", [0, 1e6, 1e12])
+    def test_adaptive_and_far_from_the_origin(self, offset, rng):
+        plain = parzen.KDE(offset + rng.normal(size=(5000, 2)), 0.25, kernel="exponential")
+        kde, centres, factors, scales = reference_domain.adapted(plain, rng)
+        grid = kde.grid(100)
+        picked = np.argsort(grid.density.ravel())[[0, 5000, 9000, 9900, 9998, 9999]]
+        nodes, logs = nodes_of(grid)[picked], np.empty((6, 5000))
+        for scale in np.unique(scales):
+            logs[:, scales == scale] = reference.log_kernels(
+                centres[scales == scale], nodes, 0.25 * scale, "exponential"
+            )
+        assert_grid(grid, np.exp(reference.log_mean(logs, factors)), 1e-6, picked)
 
 
 @pytest.mark.parametrize("kernel", KERNELS)

@@ -13,6 +13,7 @@ from ._observations import Observations
 from ._pickling import Stored
 from ._plot import Plotted
 from ._progress import as_progress, tracked
+from ._text import brief
 
 
 class KDE(Distribution, Plotted, Stored):
@@ -272,12 +273,11 @@ class KDE(Distribution, Plotted, Stored):
         return result
 
     def __repr__(self) -> str:
-        h = self.bandwidth
-        shown = ", ".join(f"{value:.3g}" for value in h[:4]) + (", ..." if len(h) > 4 else "")
+        shown = brief(self.bandwidth, 3)
         kernel = self._kernel if isinstance(self._kernel, str) else getattr(self._kernel, "__name__", "custom")
         form = "" if self._bandwidth.is_diagonal else " (full matrix)"
         columns = f"names={self.names!r}" if self.names and self.dims <= 6 else f"d={self.dims}"
-        parts = [f"n={self._observations.core.count:.0f}", columns, f"kernel={kernel!r}", f"bandwidth=[{shown}]{form}"]
+        parts = [f"n={self._observations.core.count:.0f}", columns, f"kernel={kernel!r}", f"bandwidth={shown}{form}"]
         if self._observations.weights is not None:
             parts.append(f"effective n={self._observations.core.effective_size:.1f}")
         parts += describe(self.bounds, self.names, "bounds") + describe(self.periodic, self.names, "periodic")

@@ -83,9 +83,7 @@ class Kde {
   void pdf(Points points, std::span<double> result, double log_floor = -detail::infinity) const {
     check_queries(points, result.size());
     log_floor = std::max(log_floor, std::log(std::numeric_limits<double>::min()));
-    if (mixture().layers().size() == 1) return evaluate({points}, result, log_floor, detail::Writing::new_densities);
-    evaluate({points}, result, log_floor);
-    detail::exponentiate_totals(result);
+    evaluate({points}, result, log_floor, false);
   }
 
   /// For each row as given, the log-density there of the estimate without one copy of that row.
@@ -166,15 +164,21 @@ class Kde {
     if (results != points.size()) throw std::invalid_argument("result needs room for exactly one value per point");
   }
 
-  void evaluate(detail::Queries queries, std::span<double> result, double log_floor,
-                detail::Writing writing = detail::Writing::add_logs) const {
-    if (writing == detail::Writing::add_logs) detail::clear_totals(result);
+  /// Writes logarithms, or the densities themselves.
+  void evaluate(detail::Queries queries, std::span<double> result, double log_floor, bool as_logs = true) const {
     detail::Buffer<double> moved;
     if (image_sum() != nullptr) queries.points = image_sum()->within_domain(queries.points, moved);
-    mixture().for_each_layer(queries, {result, 0, log_floor}, [&](std::size_t layer, const auto& at, const auto& to) {
+    const auto add_layer = [&](std::size_t layer, const detail::Queries& at, const detail::Totals& to,
+                               detail::Writing writing) {
       if (image_sum() != nullptr) return image_sum()->add(layer, at, to, writing);
       mixture().layers()[layer].sum.add(at, to, writing);
-    });
+    };
+    if (!as_logs && mixture().layers().size() == 1) {
+      return add_layer(0, queries, {result, mixture().layers()[0].log_factor, log_floor},
+                       detail::Writing::new_densities);
+    }
+    mixture().write_logs(queries, result, log_floor, add_layer);
+    if (!as_logs) detail::exponentiate_totals(result);
   }
 
   std::shared_ptr<const State> state_;

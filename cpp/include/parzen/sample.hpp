@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "parzen/column_error.hpp"
 #include "parzen/detail/buffer.hpp"
 #include "parzen/detail/parallel.hpp"
 #include "parzen/detail/simd/arrays.hpp"
@@ -104,6 +105,11 @@ class Sample {
     std::size_t heaviest = 0;
   };
 
+  struct Box {
+    std::vector<double> low, high;
+    bool is_finite = true;
+  };
+
   Sample() : state_(std::make_shared<State>()) {}
 
   static std::vector<double> gather(Points points, std::span<const RowIndex> rows) {
@@ -121,75 +127,87 @@ class Sample {
     state.input = state.points = input;
     state.repeats = repeats;
     measure_box();
-    check_row_values(weights, "weights", false);
+    const Box range = check_row_values(weights, "weights", false);
     check_row_values(repeats, "repeats", true);
     state.total_mass = state.count = state.effective_size = static_cast<double>(size());
     state.mass_without_heaviest = state.total_mass - 1;
     if (weights.empty() && repeats.empty()) return;
-    normalise(weights);
-    drop_absent_rows();
+    if (!weights.empty()) normalise(weights, range.high[0]);
+    if (!repeats.empty() || range.low[0] / range.high[0] == 0) drop_absent_rows();
     add_up_masses();
   }
 
-  void measure_box() {
-    const std::size_t d = dims();
+  static Box box_of(Points points) {
+    const std::size_t d = points.dims();
     const std::size_t chunk = std::max<std::size_t>(256, 32768 / d);
-    const std::size_t tasks = detail::ceil_div(size(), chunk);
-    const double work = 0.3 * static_cast<double>(size() * d);
+    const std::size_t tasks = detail::ceil_div(points.size(), chunk);
+    const double work = 0.3 * static_cast<double>(points.size() * d);
     const std::size_t threads = detail::team_size(tasks, work);
     const std::size_t pitch = d + 16;  // no two threads share a cache line
     std::vector<double> lows(threads * pitch, detail::infinity);
     std::vector<double> highs(threads * pitch, -detail::infinity);
     std::atomic<bool> finite{true};
     detail::parallel_for(tasks, work, [&](std::size_t task, std::size_t thread) {
-      const std::size_t rows = std::min(chunk, size() - task * chunk);
+      const std::size_t rows = std::min(chunk, points.size() - task * chunk);
       const auto widen = [&](auto isa) {
-        return widen_box(isa, points()[task * chunk], rows, d, &lows[thread * pitch], &highs[thread * pitch]);
+        return widen_box(isa, points[task * chunk], rows, d, &lows[thread * pitch], &highs[thread * pitch]);
       };
       if (!detail::dispatch(widen)) finite = false;
     });
-    if (!finite) refuse_non_finite();
     for (std::size_t at = pitch; at < lows.size(); ++at) {
       lows[at % pitch] = std::min(lows[at % pitch], lows[at]);
       highs[at % pitch] = std::max(highs[at % pitch], highs[at]);
     }
     lows.resize(d);
     highs.resize(d);
-    state_->low = std::move(lows);
-    state_->high = std::move(highs);
+    return {std::move(lows), std::move(highs), finite};
+  }
+
+  void measure_box() {
+    Box box = box_of(points());
+    if (!box.is_finite) refuse_non_finite();
+    state_->low = std::move(box.low);
+    state_->high = std::move(box.high);
   }
 
   [[noreturn]] void refuse_non_finite() const {
     std::size_t at = 0;
     while (std::isfinite(points().data()[at])) ++at;
-    throw std::invalid_argument(
-        std::string("data must be finite, but has ") + (std::isnan(points().data()[at]) ? "NaN" : "an infinite value") +
-        " at row " + std::to_string(at / dims()) + (dims() > 1 ? ", column " + std::to_string(at % dims()) : "") +
-        "; drop or fill such rows first");
+    const std::string fault = std::string("data must be finite, but has ") +
+                              (std::isnan(points().data()[at]) ? "NaN" : "an infinite value") + " at row " +
+                              std::to_string(at / dims());
+    const std::string remedy = "; drop or fill such rows first";
+    if (dims() > 1) throw ColumnError(fault + ", ", {at % dims()}, remedy);
+    throw std::invalid_argument(fault + remedy);
   }
 
-  void check_row_values(std::span<const double> values, const std::string& argument, bool whole) const {
-    if (!values.empty() && values.size() != size()) {
-      throw std::invalid_argument(argument + " needs one value per row of the data");
-    }
-    for (std::size_t i = 0; i < values.size(); ++i) {
+  /// Returns their range, unless there are none.
+  Box check_row_values(std::span<const double> values, const std::string& argument, bool whole) const {
+    if (values.empty()) return {};
+    if (values.size() != size()) throw std::invalid_argument(argument + " needs one value per row of the data");
+    Box range = box_of(Points(values));
+    const bool is_valid = !whole && range.is_finite && range.low[0] >= 0;
+    for (std::size_t i = 0; i < values.size() && !is_valid; ++i) {
       const double value = values[i];
       if (value >= 0 && (whole ? value <= 0x1p53 && value == std::floor(value) : value < detail::infinity)) continue;
       throw std::invalid_argument(argument + " must be " + (whole ? "whole numbers up to 2^53" : "finite") +
                                   " and not negative, but row " + std::to_string(i) + " has " + detail::text(value));
     }
+    return range;
   }
 
-  void normalise(std::span<const double> weights) {
-    if (weights.empty()) return;
-    double largest = 0;
-    for (std::size_t i = 0; i < size(); ++i) largest = std::max(largest, repeat(i) > 0 ? weights[i] : 0);
+  void normalise(std::span<const double> weights, double largest) {
+    if (!state_->repeats.empty()) {  // only rows that are present count
+      largest = 0;
+      for (std::size_t i = 0; i < size(); ++i) largest = std::max(largest, repeat(i) > 0 ? weights[i] : 0);
+    }
     if (largest == 0) throw std::invalid_argument("weights are all zero; at least one row needs a positive weight");
     state_->weight_scale = largest;
     state_->weights.resize(size());
     double* scaled = state_->weights.data();
     detail::parallel_ranges(size(), 32768, 1, [&](std::size_t begin, std::size_t end) {
-      for (std::size_t i = begin; i < end; ++i) scaled[i] = weights[i] / largest;
+      std::transform(&weights[begin], weights.data() + end, scaled + begin,
+                     [largest](double weight) { return weight / largest; });
     });
   }
 
@@ -224,17 +242,25 @@ class Sample {
       state.masses = state.own_masses;
     }
     while (weight(state.heaviest) != 1) ++state.heaviest;
+    constexpr std::size_t chunk = 16384;
+    std::vector<std::array<long double, 2>> parts(detail::ceil_div(size(), chunk));
+    detail::parallel_ranges(size(), chunk, 1, [&](std::size_t first, std::size_t last) {
+      std::array<long double, 2> sums{};
+      for (std::size_t begin = first; begin < last; begin += 64) {
+        const double* masses = &state.masses[begin];
+        const double* end = masses + std::min<std::size_t>(64, last - begin);
+        const double* heaviest = state.heaviest - begin < 64 ? &state.masses[state.heaviest] : end;
+        sums[0] += std::reduce(masses, heaviest) + std::reduce(std::min(heaviest, end - 1) + 1, end);
+        sums[1] += state.weights.empty() ? std::reduce(masses, end)
+                                         : std::transform_reduce(masses, end, &state.weights[begin], 0.0);
+      }
+      parts[first / chunk] = sums;
+    });
     long double others = repeat(state.heaviest) - 1;
     double squares = 0;
-    for (std::size_t begin = 0; begin < size(); begin += 64) {
-      double part = 0;
-      double squares_part = 0;  // short chains, which overlap in the pipeline
-      for (std::size_t i = begin; i < std::min(size(), begin + 64); ++i) {
-        part += i == state.heaviest ? 0 : state.masses[i];
-        squares_part += state.masses[i] * weight(i);
-      }
-      others += part;
-      squares += squares_part;
+    for (const auto& part : parts) {
+      others += part[0];
+      squares += static_cast<double>(part[1]);
     }
     state.count =
         state.repeats.empty() ? static_cast<double>(size()) : std::reduce(state.repeats.begin(), state.repeats.end());

@@ -49,7 +49,7 @@ class ImageSum {
         const ShortAxis& line = shortcuts.axis.get([&] { return ShortAxis(sum, axis.extent, axis.index); });
         ids = ImageRule::add_sums(sum, line, queries, ids, priced, totals);
       }
-      add_at_images(layer, queries, ids, totals);
+      with_some(queries, ids, totals, [&](const Queries& at, const Totals& to) { add_at_images(layer, at, to); });
     };
     KernelSum::evaluate(shortcuts.lattices ? &*shortcuts.lattices : nullptr, queries, totals, writing, add_rest);
   }
@@ -104,23 +104,6 @@ class ImageSum {
     const bool lattices_remain = sum.has_lattices() && !shortcuts_[layer].lattices;
     return sum.pairs().cheapest(queries) == Engine::tiles &&
            (!lattices_remain || sum.pairs().cheapest_cost(queries) < 1e5);
-  }
-
-  void add_at_images(std::size_t layer, const Queries& queries, std::span<const RowIndex> ids,
-                     const Totals& totals) const {
-    if (ids.size() == totals.logs.size()) return add_at_images(layer, queries, totals);
-    if (ids.empty()) return;
-    const std::size_t d = queries.points.dims();
-    Buffer<double> points(ids.size() * d);
-    Buffer<double> logs(ids.size());
-    Buffer<RowIndex> left_out(queries.left_out.empty() ? 0 : ids.size());
-    for (std::size_t i = 0; i < ids.size(); ++i) {
-      for (std::size_t k = 0; k < d; ++k) points[i * d + k] = queries.points[ids[i]][k];
-      logs[i] = totals.logs[ids[i]];
-      if (!left_out.empty()) left_out[i] = queries.left_out[ids[i]];
-    }
-    add_at_images(layer, {Points(points, d), left_out}, {logs, totals.log_factor, totals.log_floor});
-    for (std::size_t i = 0; i < ids.size(); ++i) totals.logs[ids[i]] = logs[i];
   }
 
   /// For finite queries.

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <functional>
 #include <stdexcept>
 #include <vector>
 
@@ -56,26 +57,63 @@ class Mixture {
   /// In ascending order of bandwidth.
   const std::deque<Layer>& layers() const { return layers_; }
 
-  /// Calls add_layer(index, queries, totals) on each layer. Adding the layer's sums there adds the density to each
-  /// total. What is left out is not made up for by normalising.
-  template <class AddLayer>
-  void for_each_layer(const Queries& queries, const Totals& totals, const AddLayer& add_layer) const {
-    Buffer<RowIndex> left_out(places_.empty() ? 0 : queries.left_out.size());
-    // The widest layer reaches every query, and its total then spares the narrow ones their far tails.
-    for (std::size_t layer = layers_.size(); layer-- > 0;) {
-      for (std::size_t i = 0; i < left_out.size(); ++i) {
-        const RowIndex row = queries.left_out[i];
-        left_out[i] = row != no_row && places_[row].layer == layer ? places_[row].row : no_row;
-      }
-      add_layer(layer, Queries{queries.points, places_.empty() ? queries.left_out : left_out, queries.priced_as},
-                Totals{totals.logs, totals.log_factor + layers_[layer].log_factor, totals.log_floor});
+  /// Adds or writes one layer's sums, as KernelSum::add does.
+  using AddLayer = std::function<void(std::size_t layer, const Queries&, const Totals&, Writing)>;
+
+  /// Writes the log-density at each query. What is left out is not made up for by normalising.
+  void write_logs(const Queries& queries, std::span<double> logs, double log_floor, const AddLayer& add_layer) const {
+    const auto add_in_turn = [&](const Queries& at, const Totals& to) {
+      clear_totals(to.logs);
+      for_each_layer(at, to, Writing::add_logs, add_layer);
+    };
+    if (layers_.size() == 1 || !layers_.back().sum.has_lattices()) return add_in_turn(queries, {logs, 0, log_floor});
+    // A layer's lattice would have to go deep for all the queries that lie among the other layers. So errors are first
+    // measured against a hundredth of one kernel's height, and the few queries under that are summed again.
+    const Layer& widest = layers_.back();
+    const double log_level = widest.log_factor - std::log(100 * widest.sum.geometry().sample().weight_scale());
+    const double log_unit = std::max(log_level, log_floor);
+    write_in_units(queries, logs, log_unit, add_layer);
+    Buffer<RowIndex> faint;
+    for (RowIndex i = 0; i < logs.size(); ++i) {
+      if ((logs[i] < 1 && log_unit > log_floor) || logs[i] == infinity) faint.push_back(i);
     }
+    parallel_ranges(logs.size(), 4096, 6, [&](std::size_t begin, std::size_t end) {
+      for (std::size_t i = begin; i < end; ++i) logs[i] = std::log(logs[i]) + log_unit;
+    });
+    with_some(queries, faint, {logs, 0, log_floor}, add_in_turn);
   }
 
  private:
   struct Place {
     RowIndex layer, row;
   };
+
+  /// Writes the densities in units of exp(log_unit), with errors as on a density of one unit at least.
+  void write_in_units(const Queries& queries, std::span<double> sums, double log_unit,
+                      const AddLayer& add_layer) const {
+    Buffer<double> part(sums.size());
+    std::fill(sums.begin(), sums.end(), 0.0);
+    const auto accumulate = [&](std::size_t layer, const Queries& at, const Totals& to, Writing writing) {
+      add_layer(layer, at, to, writing);
+      parallel_ranges(sums.size(), 16384, 0.5, [&](std::size_t begin, std::size_t end) {
+        for (std::size_t i = begin; i < end; ++i) sums[i] += part[i];
+      });
+    };
+    for_each_layer(queries, {part, -log_unit, 0}, Writing::new_densities, accumulate);
+  }
+
+  /// The widest layer comes first. It reaches every query, and its total then spares the narrow ones their far tails.
+  void for_each_layer(const Queries& queries, const Totals& totals, Writing writing, const AddLayer& add_layer) const {
+    Buffer<RowIndex> left_out(places_.empty() ? 0 : queries.left_out.size());
+    for (std::size_t layer = layers_.size(); layer-- > 0;) {
+      for (std::size_t i = 0; i < left_out.size(); ++i) {
+        const RowIndex row = queries.left_out[i];
+        left_out[i] = row != no_row && places_[row].layer == layer ? places_[row].row : no_row;
+      }
+      add_layer(layer, {queries.points, places_.empty() ? queries.left_out : left_out, queries.priced_as},
+                {totals.logs, totals.log_factor + layers_[layer].log_factor, totals.log_floor}, writing);
+    }
+  }
 
   static Sample adapt(const Sample& sample, const Adaptation& adaptation) {
     const std::size_t n = sample.size();

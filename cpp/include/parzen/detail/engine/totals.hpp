@@ -28,6 +28,24 @@ struct Totals {
   double log_floor = -infinity;
 };
 
+/// Calls body(queries, totals) for the distinct queries `ids` alone.
+template <class Body>
+void with_some(const Queries& queries, std::span<const RowIndex> ids, const Totals& totals, const Body& body) {
+  if (ids.empty()) return;
+  if (ids.size() == totals.logs.size()) return body(queries, totals);
+  const std::size_t d = queries.points.dims();
+  Buffer<double> points(ids.size() * d);
+  Buffer<double> logs(ids.size());
+  Buffer<RowIndex> left_out(queries.left_out.empty() ? 0 : ids.size());
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    for (std::size_t k = 0; k < d; ++k) points[i * d + k] = queries.points[ids[i]][k];
+    logs[i] = totals.logs[ids[i]];
+    if (!left_out.empty()) left_out[i] = queries.left_out[ids[i]];
+  }
+  body(Queries{Points(points, d), left_out}, Totals{logs, totals.log_factor, totals.log_floor});
+  for (std::size_t i = 0; i < ids.size(); ++i) totals.logs[ids[i]] = logs[i];
+}
+
 inline void clear_totals(std::span<double> logs) {
   parallel_ranges(logs.size(), 65536, 0.5,
                   [&](std::size_t begin, std::size_t end) { std::fill_n(&logs[begin], end - begin, -infinity); });
