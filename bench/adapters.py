@@ -1,4 +1,4 @@
-"""The scikit-learn and SciPy adapters beside their peers: python bench/adapters.py [speed|fitting|accuracy|outliers]"""
+"""The scikit-learn and SciPy adapters beside their peers: python bench/adapters.py [speed|accuracy|outliers]"""
 
 import sys
 import warnings
@@ -73,17 +73,6 @@ def speed():
         race_statsmodels(table, d)
 
 
-def fitting():
-    models = [BayesClassifier(), KernelRegressor(), OutlierDetector(), KernelDensity()]
-    table = Table("Time to fit, with default options", "n", "d", *(type(model).__name__ for model in models))
-    for n in (100, 10_000, 1_000_000):
-        for d in (1, 2, 6, 50):
-            X = clustered(n, d)
-            y = np.sin(3 * X[:, 0]) + X[:, -1] + 0.3 * np.random.default_rng(0).normal(size=n)
-            calls = (lambda m=m, X=X, y=y: m.fit(X, y > 0 if m is models[0] else y) for m in models)
-            table.row(n, d, *(duration(best_time(call, 0.1)[0]) for call in calls))
-
-
 def two_classes(family, d, n, rng):
     """`n` rows of each class, mixed by a random matrix where that does not destroy the family."""
     first, second = rng.normal(size=(2, n, d))
@@ -144,6 +133,6 @@ def outliers():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (speed, fitting, accuracy, outliers)}
+    parts = {part.__name__: part for part in (speed, accuracy, outliers)}
     for name in sys.argv[1:] or parts:
         parts[name]()

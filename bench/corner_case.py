@@ -18,7 +18,7 @@ def parse_options(description):
     parser.add_argument("-n", type=int, nargs="+", default=SIZES, help="the numbers of rows")
     parser.add_argument("-d", type=int, nargs="+", default=DIMENSIONS, help="the numbers of columns")
     parser.add_argument("-k", type=re.compile, default="", help="a pattern that 'call: variant' must contain")
-    parser.add_argument("--long", action="store_true", help="include the searches that visit all pairs of 10^6 rows")
+    parser.add_argument("--long", action="store_true", help="include the calls that take from seconds to hours")
     parser.add_argument("-v", action="store_true", help="print every case")
     return parser.parse_args()
 

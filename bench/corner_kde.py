@@ -71,7 +71,7 @@ def densities(s):
         yield Case("grid", "weights", lambda: kde(weights=s.weights).grid(size), weighted)
         mirrored = {"KDEpy": lambda: FFTKDE(bw=s.h).fit(np.r_[data, data * np.r_[-1, np.ones(d - 1)]]).evaluate(size)}
         yield Case("grid", "bounds", lambda: kde(bounds={0: (0, None)}).grid(size), mirrored)
-        yield Case("adaptive grid", "", lambda: kde(adaptive=True).grid(size))
+        yield Case("adaptive grid", "", lambda: kde(adaptive=True).grid(size), is_long=s.is_large(1))
     at_rows = {"SciPy": lambda: scipy()(data.T)}
     yield Case("loo_logpdf", "", lambda: kde().loo_logpdf(), at_rows, growth=2, is_long=s.is_large(4))
     yield Case("levels", "data", lambda: kde().levels(), at_rows, growth=2, is_long=s.is_large(4))
@@ -140,10 +140,11 @@ def selection(s):
     search = GridSearchCV(KernelDensity(rtol=1e-4), {"bandwidth": s.h * np.geomspace(0.3, 3, 3)}, cv=3)
     grid_search = {"scikit-learn": lambda: search.fit(data)}
     yield case("loo", grid_search, growth=2, is_long=s.is_large(3))
-    yield case("holdout", grid_search, growth=2, is_long=s.is_large(2))
-    yield case("lscv", statsmodels("cv_ls") if d == 1 else {}, growth=2, is_long=s.is_large(3))
+    is_long = data.size >= 5 * 10**5
+    yield case("holdout", grid_search, growth=2, is_long=is_long)
+    yield case("lscv", statsmodels("cv_ls") if d == 1 else {}, growth=2, is_long=is_long and d > 2)
     if d > 1:
-        yield case("loo", statsmodels("cv_ml"), "loo, diagonal", "diagonal", growth=2, is_long=s.is_large(2))
+        yield case("loo", statsmodels("cv_ml"), "loo, diagonal", "diagonal", growth=2, is_long=is_long)
 
 
 def comparison(s):

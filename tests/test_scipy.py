@@ -47,6 +47,8 @@ def test_same_results(rng, d, n, weighted):
     assert_array_equal(ours.resample(5, seed=1), theirs.resample(5, seed=1))
     other = scipy.stats.gaussian_kde(points, 0.4, weights=rng.random(300))
     assert_allclose(ours.integrate_kde(other), theirs.integrate_kde(other), rtol=1e-11)
+    normal = points[:, 0], np.triu(other.covariance)
+    assert_allclose(ours.integrate_gaussian(*normal), theirs.integrate_gaussian(*normal), rtol=1e-11, strict=True)
 
 
 @pytest.mark.every_isa

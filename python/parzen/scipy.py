@@ -74,6 +74,24 @@ class gaussian_kde(_SciPyKDE):  # type: ignore[misc]
         """
         return self._at(x, logarithm=True)
 
+    def integrate_gaussian(self, mean: Any, cov: Any) -> Any:
+        """Integrate the product of this estimate and the normal density with a ``(d,)`` mean and ``(d, d)`` covariance.
+
+        Examples
+        --------
+        >>> from parzen.scipy import gaussian_kde
+        >>> print(gaussian_kde([0.0, 1.0, 3.0]).integrate_gaussian(1.0, 2.0).round(4))
+        0.1728
+        """
+        mean, cov = np.atleast_1d(np.squeeze(real_array(mean, "mean"))), np.atleast_2d(real_array(cov, "cov"))
+        if mean.shape != (self.d,):
+            raise ValueError(f"mean does not have dimension {self.d}; its shape is {mean.shape}")
+        if cov.shape != (self.d, self.d):
+            raise ValueError(f"covariance does not have dimension {self.d}; its shape is {cov.shape}")
+        # SciPy reads the upper triangle.
+        factor = _linalg.cholesky(np.asarray(self.covariance + cov, np.float64).T, lower=True)
+        return self._sum(mean[:, None], factor, logarithm=False)[0]
+
     def integrate_kde(self, other: Any) -> Any:
         """Integrate the product of this estimate and another over the whole space.
 
