@@ -1,4 +1,4 @@
-"""Bounds, cdf and sampling. Every time includes construction. Name sections to run only those."""
+"""The cdf and sampling. Every time includes construction. Name sections to run only those."""
 
 import sys
 
@@ -7,33 +7,6 @@ from harness import Table, best_time, clustered, duration
 from scipy import special, stats
 
 import parzen
-
-
-def bounds():
-    table = Table("One limited axis of uniform data, target 2x", "n = m", "d", "h", "axis", "plain", "limited", "ratio")
-    rng = np.random.default_rng(0)
-    for n, d, h in [
-        (1000, 1, 0.05),
-        (20_000, 1, 0.03),
-        (10**6, 1, 0.01),
-        (10**6, 1, 0.05),
-        (10**5, 2, 0.03),
-        (5000, 4, 0.1),
-        (5000, 16, 0.2),
-    ]:
-        data, points = rng.random((2, n, d))
-
-        def evaluate(data=data, points=points, h=h, **domain):
-            return best_time(lambda: parzen.KDE(data, h, **domain).pdf(points), 0.15)[0]
-
-        plain = evaluate()
-        for name, domain in [
-            ("low bound", {"bounds": {0: (0, None)}}),
-            ("bounds", {"bounds": {0: (0, 1)}}),
-            ("periodic", {"periodic": {0: (0, 1)}}),
-        ]:
-            limited = evaluate(**domain)
-            table.row(n, d, h, name, duration(plain), duration(limited), f"{limited / plain:.2f}")
 
 
 def cdf():
@@ -81,5 +54,5 @@ def sample():
 
 
 if __name__ == "__main__":
-    for section in sys.argv[1:] or ["bounds", "cdf", "sample"]:
-        {"bounds": bounds, "cdf": cdf, "sample": sample}[section]()
+    for section in sys.argv[1:] or ["cdf", "sample"]:
+        {"cdf": cdf, "sample": sample}[section]()

@@ -231,6 +231,17 @@ class TestStandardError:
         right = brute_force_stderr(values, np.ones(4000), np.ones(4000))
         assert_allclose(parzen.KDE(data, h, kernel=kernel, **domain).stderr(points), right, rtol=1e-5)
 
+    @pytest.mark.every_isa
+    @pytest.mark.parametrize("name", ["both", "periodic"])
+    @pytest.mark.parametrize("h", [0.045, 0.1, 0.4])
+    def test_a_short_axis_among_many(self, name, h, rng):
+        data, weights = np.c_[rng.random(20) / 50, h * rng.normal(size=(20, 4))], rng.random(20)
+        points = np.c_[[0, 0.5, 1, 1], h * rng.normal(size=(4, 4)) * [[1], [1], [1], [6]]]
+        matrix, domain = h * h * (0.9 * np.eye(5) + 0.1), reference_domain.DOMAINS[name]
+        values = np.exp(reference_domain.log_kernels(data, points, matrix, **domain, reach=8))
+        found = parzen.KDE(data, matrix, weights=weights, **domain).stderr(points)
+        assert_allclose(found, brute_force_stderr(values, weights, np.ones(20)), rtol=1e-5)
+
     @pytest.mark.parametrize("kernel", ["box", "tophat"])
     def test_rows_exactly_on_the_rim(self, kernel):
         data, x = np.arange(0.0, 200), np.arange(0.0, 60)

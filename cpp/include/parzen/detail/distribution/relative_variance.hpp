@@ -40,9 +40,9 @@ class RelativeVariance {
     const double share = 1 / kde_.mixture().centres().effective_size();
     std::vector<double> result(points_.size(), 0.0);
     const double least_part = 1e4 * std::max(kde_.options().rtol, fine_rtol);
-    std::vector<std::size_t> hard;
-    std::vector<std::size_t> cancelled;
-    for (std::size_t i = 0; i < result.size(); ++i) {
+    std::vector<RowIndex> hard;
+    std::vector<RowIndex> cancelled;
+    for (RowIndex i = 0; i < result.size(); ++i) {
       if (!(logs_[i] > -infinity)) continue;
       result[i] = squares[i] + share * (reweighted.empty() ? -1 : 1 - 2 * std::exp(reweighted[i] - logs_[i]));
       if (!(squares[i] > 0 && result[i] > least_part * squares[i]))
@@ -68,12 +68,12 @@ class RelativeVariance {
   struct Pairs {
     std::vector<Pair> pairs;
     std::vector<double> midpoints;
-    std::vector<std::size_t> unpaired;
+    std::vector<RowIndex> unpaired;
   };
 
   double tolerance() const { return std::max(kde_.options().rtol, 1e-16); }
 
-  void refine(std::span<const std::size_t> ids, std::span<double> result) const {  // NOLINT(misc-no-recursion)
+  void refine(std::span<const RowIndex> ids, std::span<double> result) const {  // NOLINT(misc-no-recursion)
     std::vector<double> some;
     for (const std::size_t i : ids) some.insert(some.end(), points_[i], points_[i + 1]);
     const Kde fine = kde_.with_rtol(fine_rtol);
@@ -151,9 +151,9 @@ class RelativeVariance {
     std::vector<double> squares(points_.size(), 0.0);
     const std::vector<Pairs> parts = pair_images();
     add_paired_squares(parts, squares);
-    std::vector<std::size_t> unpaired;
+    std::vector<RowIndex> unpaired;
     for (const Pairs& part : parts) unpaired.insert(unpaired.end(), part.unpaired.begin(), part.unpaired.end());
-    if (!unpaired.empty()) add_squares_by_tree(unpaired, squares);
+    if (!unpaired.empty()) add_unpaired_squares(unpaired, squares);
     return squares;
   }
 
@@ -162,7 +162,8 @@ class RelativeVariance {
   std::vector<Pairs> pair_images() const {
     const bool has_lattices = kde_.mixture().layers().front().sum.has_lattices();
     const bool is_gaussian = kde_.kernel().shape() == Shape::gaussian;
-    const std::size_t most_images = is_gaussian ? (has_lattices ? 24 : 3) : (squared_kernel() ? 1 : 0);
+    const std::size_t most_images =
+        is_gaussian ? (has_lattices ? 24 : (has_short_axis() ? 1 : 3)) : (squared_kernel() ? 1 : 0);
     const double rate = pair_rate(kde_.mixture().layers().back());
     constexpr std::size_t chunk = 512;
     std::vector<Pairs> parts(ceil_div(points_.size(), chunk));
@@ -171,7 +172,7 @@ class RelativeVariance {
       std::vector<double> scratch;
       for (std::size_t i = begin; i < end; ++i) {
         const Points images = logs_[i] > -infinity ? images_of(i, scratch) : Points();
-        if (images.size() > most_images) part.unpaired.push_back(i);
+        if (images.size() > most_images) part.unpaired.push_back(static_cast<RowIndex>(i));
         if (images.size() <= most_images) add_pairs(i, images, rate, part);
       }
     });
@@ -243,7 +244,7 @@ class RelativeVariance {
 
   /// Calls body(point, images) in parallel, for points that each cost about this many nanoseconds.
   template <class Body>
-  void for_each_point(std::span<const std::size_t> ids, double each, const Body& body) const {
+  void for_each_point(std::span<const RowIndex> ids, double each, const Body& body) const {
     const RadialProfile* custom = kde_.kernel().custom();
     const bool serial = custom != nullptr && !custom->thread_safe();
     parallel_ranges(ids.size(), chunk_for(each), serial ? 0 : each, [&](std::size_t begin, std::size_t end) {
@@ -252,19 +253,42 @@ class RelativeVariance {
     });
   }
 
+  bool has_short_axis(std::size_t layer = 0) const {
+    if (kde_.image_sum() == nullptr || kde_.image_sum()->images().axes().size() > 1) return false;
+    const Images::Axis& axis = kde_.image_sum()->images().axes().front();
+    return ShortAxis::may_apply(kde_.mixture().layers()[layer].sum.geometry(), axis.extent, axis.index);
+  }
+
   /// The sum of squares is at least 1 / n, so a kernel that adds the tolerance over n to the density is negligible.
-  void add_squares_by_tree(std::span<const std::size_t> ids, std::span<double> squares) const {
+  void add_unpaired_squares(std::span<RowIndex> ids, std::span<double> squares) const {
     const double log_least = std::log(tolerance() / 8 / kde_.sample().count());
-    for (const Layer& layer : kde_.mixture().layers()) {
-      const Geometry& geometry = layer.sum.geometry();
-      const SquareSum sum(with_squared_weights(geometry.sample()), geometry.bandwidth(), kde_.kernel(), tolerance());
-      for_each_point(ids, layer.sum.pairs().tree_cost().per_query, [&](std::size_t i, Points images) {
+    for (std::size_t index = 0; index < kde_.mixture().layers().size(); ++index) {
+      const Layer& layer = kde_.mixture().layers()[index];
+      const Sample sample = with_squared_weights(layer.sum.geometry().sample());
+      const std::span<RowIndex> rest =
+          d_ > 1 && has_short_axis(index) ? add_squares_by_rule(layer, sample, ids, squares) : ids;
+      if (rest.empty()) continue;
+      const SquareSum sum(sample, layer.sum.geometry().bandwidth(), kde_.kernel(), tolerance());
+      for_each_point(rest, layer.sum.pairs().tree_cost().per_query, [&](std::size_t i, Points images) {
         squares[i] += sum.at(images, logs_[i] - layer.log_factor, log_least);
       });
     }
   }
 
-  void visit_every_source(std::span<const std::size_t> ids, std::span<double> result) const {
+  /// Returns the points that the rule does not suit.
+  std::span<RowIndex> add_squares_by_rule(const Layer& layer, const Sample& sample, std::span<RowIndex> ids,
+                                          std::span<double> squares) const {
+    const Images::Axis& axis = kde_.image_sum()->images().axes().front();
+    const KernelSum sum(sample, layer.sum.geometry().bandwidth(), kde_.kernel(), kde_.options().rtol);
+    Buffer<double> logs(points_.size(), -infinity);
+    const std::span<RowIndex> rest =
+        ImageRule::add_sums(sum, ShortAxis(sum, axis.extent, axis.index), {points_}, ids,
+                            static_cast<double>(ids.size()), {logs, 2 * layer.log_factor}, true);
+    for (const RowIndex i : ids.first(ids.size() - rest.size())) squares[i] += std::exp(logs[i] - 2 * logs_[i]);
+    return rest;
+  }
+
+  void visit_every_source(std::span<const RowIndex> ids, std::span<double> result) const {
     std::deque<TileList> tiles;
     for (const Layer& layer : kde_.mixture().layers()) tiles.emplace_back(layer.sum.geometry());
     for_each_point(ids, 5 * static_cast<double>(kde_.sample().size()),

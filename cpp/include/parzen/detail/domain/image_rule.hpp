@@ -18,8 +18,10 @@ namespace parzen::detail {
 class ImageRule final : public Rule {
  public:
   /// Adds the sums over every image for those of the queries `ids` that it suits, and returns the others.
+  /// With `squares`, each source's sum over its images is squared before it is weighed, and a total may overflow.
   static std::span<RowIndex> add_sums(const KernelSum& sum, const ShortAxis& axis, const Queries& queries,
-                                      std::span<RowIndex> ids, double priced_queries, const Totals& totals) {
+                                      std::span<RowIndex> ids, double priced_queries, const Totals& totals,
+                                      bool squares = false) {
     // The factors widen the search, which costs most where a tree prunes.
     const bool spoils_tree = axis.half_range() > 4 && axis.period() > 8 && sum.geometry().dims() < 8 &&
                              sum.pairs().cheapest(priced_queries) == Engine::tree;
@@ -29,7 +31,7 @@ class ImageRule final : public Rule {
     };
     const auto near = static_cast<std::size_t>(std::partition(ids.begin(), ids.end(), is_near) - ids.begin());
     sum.visit_pairs(queries, ids.first(near), priced_queries, [&](QueryBlock& block) {
-      ImageRule rule(sum, axis);
+      ImageRule rule(sum, axis, squares);
       for (std::size_t slot = 0; slot < block.size(); ++slot) {
         const double log_floor = std::max(totals.logs[block.id(slot)], totals.log_floor) - totals.log_factor;
         rule.load(slot, queries.points[block.id(slot)], log_floor);
@@ -49,8 +51,9 @@ class ImageRule final : public Rule {
     if (row.tile != tile_) load(*row.tile);
     Slot& query = slots_[slot];
     dispatch([&](auto isa) {
-      weigh_by_images(isa, {places_.data(), rising_.data(), falling_.data()}, query.series, row, tolerance_,
-                      masses_.data());
+      weigh_by_images(isa, {places_.data(), rising_.data(), falling_.data()}, query.series,
+                      {row.r2, power_ == 1 ? row.masses : nullptr, row.size}, tolerance_, masses_.data());
+      if (power_ == 2) square_factors(isa, row, masses_.data());
     });
     query.sum.add({row.r2, masses_.data(), row.size}, nearest);
     cutoffs[slot] = std::min(cutoffs[slot], query.sum.cutoff(query.sum.log_lower_bound() + query.log_share));
@@ -63,8 +66,9 @@ class ImageRule final : public Rule {
     double log_share;  ///< Of the sum, that a pair's term must reach to count with the largest factor.
   };
 
-  ImageRule(const KernelSum& sum, const ShortAxis& axis)
+  ImageRule(const KernelSum& sum, const ShortAxis& axis, bool squares)
       : axis_(axis),
+        power_(squares ? 2 : 1),
         tolerance_(std::max(sum.tolerance(), 2e-17)),
         log_share_(std::log(tolerance_ / 2 / sum.geometry().sample().total_mass())),
         reach2_(-2 * std::log(tolerance_ / 32)),
@@ -107,8 +111,8 @@ class ImageRule final : public Rule {
       query.series.mirrored = fill(2 * slot + 1, mirror);
       query.series.rate = mirror - y;
     }
-    query.sum = DecayingSum(Shape::gaussian, tolerance_);
-    query.log_share = log_share_ - log_largest - std::log(count);
+    query.sum = DecayingSum(Shape::gaussian, tolerance_, power_);
+    query.log_share = log_share_ - power_ * (log_largest + std::log(count));
     cutoffs[slot] = query.sum.cutoff(log_floor + query.log_share);
   }
 
@@ -123,7 +127,7 @@ class ImageRule final : public Rule {
   }
 
   const ShortAxis& axis_;
-  double tolerance_, log_share_, reach2_;
+  double power_, tolerance_, log_share_, reach2_;
   std::ptrdiff_t max_order_;
   Buffer<double> terms_;
   std::array<Slot, block_queries> slots_{};

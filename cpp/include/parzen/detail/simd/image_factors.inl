@@ -48,3 +48,11 @@ inline void weigh_by_images(Tag /*isa*/, const AxisPlaces& tile, const ImageSeri
   if (tolerance >= 5e-7) return weigh_row_at_its_order<5>(tile, series, row, result);
   weigh_row<10, 0>(tile, series, row, result);
 }
+
+/// Replaces each factor by its square times the row's mass.
+inline void square_factors(Tag /*isa*/, const RowValues& row, double* factors) {
+  for (std::size_t j = 0; j < row.size; j += lanes) {
+    const Vec square = load(factors + j) * load(factors + j);
+    store(factors + j, row.masses != nullptr ? square * load(row.masses + j) : square);
+  }
+}
