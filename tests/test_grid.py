@@ -113,9 +113,10 @@ class TestExponentialMesh:
     def test_any_steps_and_limits(self, seed, d, form, log_rtol, shift):
         rng = np.random.default_rng(seed)
         points, weights = 10 ** rng.uniform(-1, 1) * rng.normal(size=(5, d)), rng.random(5)
-        bandwidth, size = bandwidth_of(form, 1, d, rng), {2: 30, 3: 11}[d]
-        halves = size / 2 * 10 ** rng.uniform(-0.7, 0.3, d)
-        rows = {"data": np.tile(points, (2000, 1)), "weights": np.tile(weights, 2000)}
+        bandwidth, size = bandwidth_of(form, 1, d, rng), {2: 30, 3: 17}[d]
+        halves = size / 2 * 10 ** rng.uniform({2: -0.7, 3: -0.2}[d], 0.3, d)
+        copies = {2: 2000, 3: 8000}[d]
+        rows = {"data": np.tile(points, (copies, 1)), "weights": np.tile(weights, copies)}
         kde = ENGINES["lattice"](**rows, bandwidth=bandwidth, kernel="exponential", rtol=10**log_rtol)
         grid = kde.grid(size, np.c_[shift - halves, shift + halves])
         assert_grid(grid, np.exp(reference.logpdf(points, nodes_of(grid), bandwidth, "exponential", weights)), kde.rtol)

@@ -1,7 +1,9 @@
 // The engines against a long-double direct sum, on sizes around the vector and tile edges and on extreme values.
 #include <algorithm>
+#include <array>
 #include <parzen/grid.hpp>
 #include <parzen/kde.hpp>
+#include <parzen/standard_error.hpp>
 #include <random>
 #include <vector>
 
@@ -126,6 +128,70 @@ void grids_match_points() {
   }
 }
 
+/// The shortcuts for images, standard errors and grids, against the same estimate summed exactly by tiles.
+void limited_domains_keep_the_tolerance() {
+  Generator make;
+  for (int round = 0; round < 60; ++round) {
+    const auto d = make.one_of<std::size_t>({1, 1, 2, 2, 3, 5});
+    const auto n = make.one_of<std::size_t>({3, 9, 130, 257});
+    std::vector<double> rows = make.values(n * d, 0.1, 0, round % 5 == 0);
+    for (std::size_t i = 0; i < n; ++i) rows[i * d] = i < 2 ? static_cast<double>(i) : make.uniform();
+    std::vector<parzen::Extent> extents(d);
+    extents[0] = make.one_of<parzen::Extent>({{.low = 0}, {.high = 1}, {0, 1}, {0, 1, true}});
+    const Shape shape = round % 2 == 0 ? Shape::gaussian : static_cast<Shape>(round / 2 % 9);
+    const Bandwidth bandwidth = make.bandwidth(d, make.one_of({0.04, 0.2, 0.5}));
+    parzen::KdeOptions options{.kernel = shape, .domain = parzen::Domain(extents), .engine = Engine::lattice};
+    for (std::size_t i = 0; i < n && round % 3 == 0; ++i) options.adaptation.scales.push_back(i % 2 == 0 ? 1 : 1.5);
+    const Kde kde(Sample(Points(rows, d)), bandwidth, options);
+    options.engine = Engine::tiles;
+    options.rtol = 0;
+    const Kde exact(kde.sample(), bandwidth, options);
+    const Points points = Points(rows, d).rows(0, 3);
+    const std::array<parzen::RowIndex, 3> left_out{0, 1, 2};
+    std::array<double, 3> found{};
+    std::array<double, 3> right{};
+    kde.logpdf_without(points, left_out, found);
+    exact.logpdf_without(points, left_out, right);
+    for (std::size_t i = 0; i < 3; ++i) check_log(found[i], right[i], 1e-6);
+    parzen::standard_error(kde, points, found);
+    parzen::standard_error(exact, points, right);
+    for (std::size_t i = 0; i < 3; ++i) check::near(found[i], right[i], 1e-4 * right[i]);
+    if (d > 2) continue;
+    const std::vector<parzen::GridAxis> axes(d, {0, 1, 3});
+    const std::vector<double> grid = parzen::grid_pdf(kde, axes);
+    const double peak = *std::max_element(grid.begin(), grid.end());
+    check::near(grid.front(), exact.pdf(Points(std::vector<double>(d, 0), d))[0], 1e-6 * peak);
+  }
+}
+
+/// One source cannot average its errors away, so it tests the mesh's own bound.
+void the_exponential_mesh_keeps_its_bound() {
+  Generator make;
+  for (int round = 0; round < 8; ++round) {
+    const std::size_t d = round < 7 ? 2 : 3;
+    std::vector<double> rows;
+    const std::vector<double> source{make.uniform(), make.uniform(), make.uniform()};
+    for (int copy = 0; copy < (d == 2 ? 3000 : 40000); ++copy)
+      rows.insert(rows.end(), source.data(), source.data() + d);
+    const Kde kde(Sample(Points(rows, d)), make.bandwidth(d, 1), {.kernel = Shape::exponential});
+    const Kde one(Sample(Points(source.data(), 1, d)), kde.bandwidth(), {.kernel = Shape::exponential});
+    const std::size_t size = d == 2 ? 31 : 17;
+    const double end = d == 2 ? make.one_of({2.0, 6.0, 15.0}) : 12;
+    const std::vector<std::vector<double>> axes(d, parzen::GridAxis{-end, end, size}.nodes());
+    const parzen::detail::Layer& layer = kde.mixture().layers()[0];
+    const double factor = std::exp(layer.log_factor);
+    std::vector<double> grid(d == 2 ? size * size : size * size * size);
+    const double bound =
+        factor * parzen::detail::ExponentialGrid(layer.sum.geometry(), axes, 22, 1e-4, 0).add(factor, grid);
+    check::that(bound > 0, "the mesh is used");
+    for (std::size_t node = 0; node < grid.size(); ++node) {
+      const std::array point{axes[0][node / (grid.size() / size)], axes[1][node / (d == 2 ? 1 : size) % size],
+                             axes[0][node % size]};
+      check::near(grid[node], std::exp(direct_logpdf(one, point.data())), bound);
+    }
+  }
+}
+
 /// The lattice's whole error bound rests on this one, for a single pair.
 template <std::size_t Width>
 void stencil_keeps_its_bound() {
@@ -185,7 +251,8 @@ void a_failure_in_a_thread_reaches_the_caller() {
 }  // namespace
 
 int main() {
-  return check::run({engines_keep_the_tolerance, grids_match_points, stencil_keeps_its_bound<4>,
-                     stencil_keeps_its_bound<8>, stencil_keeps_its_bound<12>, stencil_keeps_its_bound<16>,
-                     takes_a_functor_as_kernel, refuses_bad_input, a_failure_in_a_thread_reaches_the_caller});
+  return check::run({engines_keep_the_tolerance, grids_match_points, limited_domains_keep_the_tolerance,
+                     the_exponential_mesh_keeps_its_bound, stencil_keeps_its_bound<4>, stencil_keeps_its_bound<8>,
+                     stencil_keeps_its_bound<12>, stencil_keeps_its_bound<16>, takes_a_functor_as_kernel,
+                     refuses_bad_input, a_failure_in_a_thread_reaches_the_caller});
 }

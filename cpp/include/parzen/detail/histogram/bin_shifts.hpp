@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "parzen/detail/histogram/bin_counts.hpp"
+#include "parzen/detail/simd/arrays.hpp"
 
 namespace parzen::detail::binning {
 
@@ -41,7 +42,11 @@ inline Smoothed smooth_counts(const BinGrid& grid, const BinCounts& counts, std:
           for (std::size_t i = 0; i < inner; ++i) lost += shares[k] * source[i];
         } else {
           double* target = &to[(line + k + 1 - shifts) * inner];
-          for (std::size_t i = 0; i < inner; ++i) target[i] += shares[k] * source[i];
+          if (inner == 1) {
+            *target += shares[k] * *source;
+          } else {
+            dispatch([&](auto isa) { add_multiple(isa, shares[k], source, inner, target); });
+          }
         }
       }
     }

@@ -8,6 +8,7 @@ inline bool widen_box(Tag /*isa*/, const double* rows, std::size_t count, std::s
     Vec least[4], most[4], poison[4] = {};
     for (std::size_t v = 0; v < 4; ++v) least[v] = most[v] = load(rows + offset + v * lanes);
     for (std::size_t at = offset; at < striped * d; at += stripe * d) {
+#pragma GCC unroll 4
       for (std::size_t v = 0; v < 4; ++v) {
         const Vec x = load(rows + at + v * lanes);
         least[v] = min(least[v], x);
@@ -74,4 +75,11 @@ inline void widen_box_at(Tag /*isa*/, const double* rows, const std::uint32_t* i
     low[k] = min(least[0], least[1])[0];
     high[k] = max(most[0], most[1])[0];
   }
+}
+
+/// Adds `factor` times each value to its target.
+inline void add_multiple(Tag /*isa*/, double factor, const double* values, std::size_t count, double* targets) {
+  std::size_t i = 0;
+  for (; i + lanes <= count; i += lanes) store(targets + i, load(targets + i) + factor * load(values + i));
+  for (; i < count; ++i) targets[i] += factor * values[i];
 }
