@@ -196,3 +196,9 @@ def test_normal_tails_are_exact_to_rounding():
     found = parzen.KDE([[0.0, 0.0]], 1.0).probability(np.c_[t, np.full(len(t), -np.inf)], None)
     assert_allclose(found / special.ndtr(-t), 1, rtol=0, atol=37**2 * 5e-16)
     assert_allclose(found[t < 3], special.ndtr(-t[t < 3]), rtol=5e-15)
+
+
+@pytest.mark.parametrize("period", [1e6, 1e9])
+def test_a_narrow_interval_across_a_long_period(period):
+    kde = parzen.KDE([period], 1.0, periodic=(0, period))
+    assert_allclose(kde.probability(0.5, 0.5 + 2.0**-37), 2.0**-37 * stats.norm.pdf(0.5), rtol=1e-6)

@@ -280,6 +280,10 @@ class TestStandardError:
         )
         assert_allclose(own.stderr(x), built_in.stderr(x), rtol=1e-4)
 
+    def test_beside_a_row_whose_weight_has_no_square(self):
+        kde = parzen.KDE([0, 1, 2, 100], 1.0, weights=[1, 1, 1, 1e-200])
+        assert_allclose(kde.stderr(100.0) / kde.pdf(100.0), np.sqrt(2), rtol=1e-5)
+
     def test_edge_cases(self):
         kde = parzen.KDE([2.0, 2.0, 2.0], 1.0, bounds=(0, None))
         assert_allclose(kde.stderr([-1, 1, np.nan, np.inf]), [0, 0, np.nan, 0], atol=1e-15)

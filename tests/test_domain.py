@@ -156,6 +156,43 @@ def test_leaving_out_the_row_that_an_exponential_kernels_images_come_from(name):
     assert_within(kde.loo_logpdf(), reference.log_mean(logs, 1 - np.eye(5)), 1e-6)
 
 
+@pytest.mark.parametrize("name", list(DOMAINS))
+@pytest.mark.parametrize("unit", [1e-8, 1e8])
+def test_an_adaptive_estimate_does_not_depend_on_the_units(name, unit, rng):
+    data, points = rng.random((2, 300, 2))
+
+    def scores(unit):
+        scaled = {
+            key: {k: [end and end * unit for end in ends] for k, ends in axes.items()}
+            for key, axes in DOMAINS[name].items()
+        }
+        kde = reference_domain.adapted(
+            parzen.KDE(data * unit, TILTED * (unit / 20) ** 2, **scaled), np.random.default_rng(0)
+        )[0]
+        return np.r_[kde.logpdf(points * unit), kde.loo_logpdf()] + 2 * np.log(unit)
+
+    assert_allclose(scores(unit), scores(1), rtol=0, atol=2e-6)
+
+
+@pytest.mark.parametrize("name", ["both", "periodic"])
+@pytest.mark.parametrize(("kernel", "far", "reach"), [("gaussian", 100, 150), ("exponential", 300, 500)])
+@pytest.mark.parametrize("shape", [np.eye(2), TILTED])
+def test_an_outlier_along_a_free_axis(name, kernel, far, reach, shape, rng):
+    data = rng.random((6, 2))
+    data[0, 1] = far
+    check(data, np.array([[0.3, -far], [0, far / 2], [1, 0.5]]), 0.04 * shape, kernel, DOMAINS[name], reach, rng)
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "exponential"])
+def test_a_sentinel_beside_an_angle_is_not_refused(kernel, rng):
+    data = np.c_[rng.random(30), np.r_[999_999, rng.random(29)]]
+    kde = parzen.KDE(data, 0.04 * TILTED, kernel=kernel, periodic={0: (0, 1)})
+    gap = (999_999 - data[1:, 1].max()) / np.sqrt(0.04 * TILTED[1, 1])  # from the line of the images
+    assert_allclose(kde.loo_logpdf()[0], -(gap**2) / 2 if kernel == "gaussian" else -gap, rtol=1e-5)
+    assert kde.levels(0.5) > 0
+    assert kde.stderr([0, 5e5]) == 0
+
+
 def test_a_very_distant_bound_changes_nothing(rng):
     data, x = rng.random(5), np.linspace(0, 1, 20_000)
     near, far = (parzen.KDE(data, 0.2, bounds=(0, high)) for high in [None, 1e15])
@@ -243,7 +280,9 @@ def test_cauchy_tails_on_a_closed_axis(name, h, rng):
     assert_within(kde.loo_logpdf(), np.log((values[2:] * others).sum(1) / others.sum(1)), 1e-6)
     assert_allclose(kde.probability(0.3, 0.3 + 2.0**-30), 2.0**-30 * kde.pdf(0.3), rtol=2e-6)
     assert_allclose(kde.probability([0, 0.3], [0.3, 1]).sum(), 1, rtol=1e-6)
-    assert kde.stderr(0.3) < kde.pdf(0.3)
+    shares = factors / factors.sum()
+    variance = (values - (values @ shares)[:, None]) ** 2 @ shares**2 / (1 - shares @ shares)
+    assert_allclose(kde.stderr(x), np.sqrt(variance), rtol=1e-4)
 
 
 def test_points_outside_and_not_finite():

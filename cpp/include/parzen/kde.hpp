@@ -82,7 +82,7 @@ class Kde {
   /// The density at each point. Under the least normal double, 2.2e-308, the error is relative to that.
   void pdf(Points points, std::span<double> result, double log_floor = -detail::infinity) const {
     check_queries(points, result.size());
-    log_floor = std::max(log_floor, std::log(std::numeric_limits<double>::min()));
+    log_floor = std::max(log_floor, detail::log_least_normal);
     evaluate({points}, result, log_floor, false);
   }
 

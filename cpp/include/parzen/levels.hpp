@@ -41,7 +41,9 @@ inline Sample scores_of_data(const Kde& kde, double enough) {
     });
   }
   std::vector<double> logs(rows.size());
-  kde.logpdf_without((is_whole ? sample : sample.subset(rows)).points(), rows, logs);
+  // A level is a density, so what underflows need not be found, and would take an outlier ever more images.
+  kde.logpdf_without((is_whole ? sample : sample.subset(rows)).points(), rows, logs,
+                     kde.domain().is_limited() ? log_least_normal : -infinity);
   for (double& value : logs) value = std::max(value, least_score);
   return is_whole ? with_values(sample, std::move(logs)) : Sample::owning(std::move(logs), 1, weights);
 }

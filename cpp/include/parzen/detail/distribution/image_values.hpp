@@ -14,9 +14,13 @@ namespace parzen::detail {
 
 class ImageValues {
  public:
-  /// Values are in units of exp(log_unit).
-  ImageValues(const Geometry& geometry, Points images, double log_unit)
-      : geometry_(geometry), images_(images), frame_(images.size() * images.dims()), log_unit_(log_unit) {
+  /// Each source's sum starts at `base`. Values are in units of exp(log_unit).
+  ImageValues(const Geometry& geometry, Points images, double base, double log_unit)
+      : geometry_(geometry),
+        images_(images),
+        frame_(images.size() * images.dims()),
+        log_unit_(log_unit),
+        base_(base > 0 ? base * std::exp(-log_unit) : 0) {
     geometry.to_frame(images, nullptr, images.size(), frame_.data());
   }
 
@@ -26,7 +30,7 @@ class ImageValues {
   /// The values at a tile's points, from the images listed. Its coordinates are relative to `origin` unless that is
   /// null. The result holds until the next call.
   const double* at(const Tile& tile, std::span<const std::size_t> listed, const double* origin = nullptr) {
-    std::fill_n(values_.begin(), tile.padded_size(), 0.0);
+    std::fill_n(std::fill_n(values_.begin(), tile.size(), base_), tile.padded_size() - tile.size(), 0.0);
     for (const std::size_t image : listed) {
       const double* point = frame_point(image);
       if (origin != nullptr) {
@@ -69,7 +73,7 @@ class ImageValues {
   const Geometry& geometry_;
   Points images_;
   std::vector<double> frame_, shifted_;
-  double log_unit_;
+  double log_unit_, base_;
   alignas(64) std::array<double, row_pitch> r2_, values_;
 };
 
@@ -82,10 +86,10 @@ class SquareSum {
         tree_(geometry_, scheme_) {}
 
   /// In units of exp(2 log_unit). An image is passed over where its value is under exp(log_least) units.
-  double at(Points images, double log_unit, double log_least) const {
+  double at(Points images, double base, double log_unit, double log_least) const {
     const Kernel& kernel = geometry_.kernel();
     const bool decays = kernel.custom() == nullptr && kernel.support() == infinity;
-    Walk walk{ImageValues(geometry_, images, log_unit),
+    Walk walk{ImageValues(geometry_, images, base, log_unit),
               decays ? DecayingSum(kernel.shape(), 1).cutoff(log_least + log_unit) : rim_cutoff(kernel.support()),
               std::vector<std::size_t>(images.size())};
     std::iota(walk.stack.begin(), walk.stack.end(), std::size_t{0});

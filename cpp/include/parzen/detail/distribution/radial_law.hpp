@@ -119,7 +119,8 @@ class RadialLaw {
     if (difference >= (panels_.empty() ? 1e-3 : 1e-7) * outer) return difference;
     const double offset = width * (0.5 - std::numbers::inv_sqrt3 / 2);
     const double direct = width * (density(low + offset) + density(high - offset)) / 2;
-    return std::abs(direct - difference) < 1e-11 * outer ? direct : std::max(difference, 0.0);
+    const double rounding = 1e-11 * outer + 2 * std::abs(high - low - width) * density(low);  // of an image's ends too
+    return std::abs(direct - difference) < rounding ? direct : std::max(difference, 0.0);
   }
 
   using Range = std::pair<double, double>;

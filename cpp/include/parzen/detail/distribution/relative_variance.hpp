@@ -40,13 +40,17 @@ class RelativeVariance {
     const double share = 1 / kde_.mixture().centres().effective_size();
     std::vector<double> result(points_.size(), 0.0);
     const double least_part = 1e4 * std::max(kde_.options().rtol, fine_rtol);
+    const double log_faint = log_density_of_lightest_rows();
     std::vector<RowIndex> hard;
     std::vector<RowIndex> cancelled;
     for (RowIndex i = 0; i < result.size(); ++i) {
       if (!(logs_[i] > -infinity)) continue;
       result[i] = squares[i] + share * (reweighted.empty() ? -1 : 1 - 2 * std::exp(reweighted[i] - logs_[i]));
-      if (!(squares[i] > 0 && result[i] > least_part * squares[i]))
-        (squares[i] > 0 && squares[i] < infinity ? cancelled : hard).push_back(i);
+      if (!(squares[i] > 0 && squares[i] < infinity) || logs_[i] < log_faint) {
+        hard.push_back(i);
+      } else if (!(result[i] > least_part * squares[i])) {
+        cancelled.push_back(i);
+      }
     }
     if (cancelled.size() > 16 && kde_.sample().size() > 1024 && kde_.options().rtol > fine_rtol) {
       refine(cancelled, result);
@@ -94,6 +98,22 @@ class RelativeVariance {
       for (const double x : point) images.push_back(x);
     });
     return Points(images, d_);
+  }
+
+  /// The square of a weight under 1e-150 is rounded up. Such rows can matter only where the density is under this.
+  double log_density_of_lightest_rows() const {
+    const std::span<const double> masses = kde_.mixture().centres().masses();
+    if (masses.empty() || *std::min_element(masses.begin(), masses.end()) > 1e-130) return -infinity;
+    const Layer& narrowest = kde_.mixture().layers().front();
+    return narrowest.log_factor - std::log(narrowest.sum.geometry().sample().weight_scale()) - 250;
+  }
+
+  /// What the images that are never listed add to each source's kernel in a layer.
+  double far_value(std::size_t layer) const {
+    if (kde_.image_sum() == nullptr || kde_.image_sum()->images().far_field().heights.empty()) return 0;
+    const Layer& rows = kde_.mixture().layers()[layer];
+    return kde_.image_sum()->images().far_field().heights[layer] * std::exp(-rows.log_factor) /
+           rows.sum.geometry().sample().total_mass();
   }
 
   /// No row may round to absent, or the rows would no longer match their scales.
@@ -270,7 +290,7 @@ class RelativeVariance {
       if (rest.empty()) continue;
       const SquareSum sum(sample, layer.sum.geometry().bandwidth(), kde_.kernel(), tolerance());
       for_each_point(rest, layer.sum.pairs().tree_cost().per_query, [&](std::size_t i, Points images) {
-        squares[i] += sum.at(images, logs_[i] - layer.log_factor, log_least);
+        squares[i] += sum.at(images, far_value(index), logs_[i] - layer.log_factor, log_least);
       });
     }
   }
@@ -302,7 +322,8 @@ class RelativeVariance {
     Buffer<double> kernels;  // over f, and times the layer's factor
     kernels.reserve(kde_.sample().size());
     for (std::size_t layer = 0; layer < layers.size(); ++layer) {
-      ImageValues values(layers[layer].sum.geometry(), images, log_density - layers[layer].log_factor);
+      ImageValues values(layers[layer].sum.geometry(), images, far_value(layer),
+                         log_density - layers[layer].log_factor);
       for (const Tile& tile : tiles[layer].tiles()) {
         const double* found = values.at(tile, all);
         kernels.insert(kernels.end(), found, found + tile.size());

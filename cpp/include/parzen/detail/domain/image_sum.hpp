@@ -7,11 +7,13 @@
 #include <deque>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "parzen/detail/domain/axis_sweep.hpp"
 #include "parzen/detail/domain/exponential_images.hpp"
 #include "parzen/detail/domain/image_batches.hpp"
+#include "parzen/detail/domain/image_line.hpp"
 #include "parzen/detail/domain/image_rule.hpp"
 #include "parzen/detail/domain/images.hpp"
 
@@ -89,6 +91,8 @@ class ImageSum {
   }
 
  private:
+  using FarTotals = std::vector<std::pair<RowIndex, double>>;
+
   struct Shortcuts {
     std::optional<LatticeEngine> lattices;
     Lazy<ShortAxis> axis;
@@ -106,20 +110,66 @@ class ImageSum {
            (!lattices_remain || sum.pairs().cheapest_cost(queries) < 1e5);
   }
 
-  /// For finite queries.
-  void add_at_images(std::size_t layer, const Queries& queries, Totals totals) const {
+  /// For finite queries. Images are judged by what they add to the density, so the totals are first put in its units.
+  void add_at_images(std::size_t layer, const Queries& queries, const Totals& totals) const {
+    const double shift = totals.log_factor - mixture_.layers()[layer].log_factor;
+    const auto move_by = [&](double step) {
+      for (std::size_t i = 0; step != 0 && i < totals.logs.size(); ++i) totals.logs[i] += step;
+    };
+    move_by(-shift);
+    // Each pass may spend the floor again.
+    add_densities(layer, queries,
+                  {totals.logs, totals.log_factor - shift, totals.log_floor - shift - 3 * std::numbers::ln2});
+    move_by(shift);
+  }
+
+  void add_densities(std::size_t layer, const Queries& queries, const Totals& totals) const {
     const KernelSum& sum = mixture_.layers()[layer].sum;
-    totals.log_floor -= 3 * std::numbers::ln2;  // each pass may spend it again
     if (images_.axes().size() > 1) return ImageBatches(sum, domain_, images_, queries, totals, log_share_).add();
+    const Images::Axis& axis = images_.axes().front();
+    const Kernel& kernel = sum.geometry().kernel();
+    const bool has_line = axis.extent.is_closed() && queries.points.dims() > 1 && kernel.custom() == nullptr &&
+                          kernel.support() == infinity;
+    const Buffer<double> before(totals.logs.begin(), has_line ? totals.logs.end() : totals.logs.begin());
     sum.add(queries, totals);
     if (ExponentialImages::applies(sum.geometry(), domain_[0])) return add_exponential_images(layer, queries, totals);
+    FarTotals far;
+    if (has_line) far = sum_far_points(sum, queries, totals, before);
     AxisSweep(sum, images_, queries, totals, log_share_).add();
+    for (const auto& [id, total] : far) totals.logs[id] = total;
     const Sample& rows = sum.geometry().sample();
     for (std::size_t i = 0; i < totals.logs.size() && !images_.far_field().heights.empty(); ++i) {
       const RowIndex row = queries.left_out.empty() ? no_row : queries.left_out[i];
       const double share = row == no_row ? 1 : rows.mass_without(row) / rows.total_mass();
       totals.logs[i] = log_add(totals.logs[i], std::log(share * images_.far_field().heights[layer]));
     }
+  }
+
+  /// Returns the new totals of the queries that are so faint that an ImageLine costs less than a pass for each image.
+  /// Their running totals become so large that no image matters to them.
+  FarTotals sum_far_points(const KernelSum& sum, const Queries& queries, const Totals& totals,
+                           std::span<const double> before) const {
+    const Images::Axis& axis = images_.axes().front();
+    const double passes =
+        std::clamp(ImageLine::cost(sum.geometry()) / sum.pairs().far_query_cost(), 16.0, Domain::max_images / 2.0);
+    const double gap = std::max(passes / 2 * axis.extent.width() * axis.unit, 3 * sum.pairs().reach());
+    FarTotals far;
+    const double log_tail = images_.log_tail(gap * gap);
+    const double faint = log_tail + images_.log_peak() - log_share_;
+    if (totals.log_floor >= faint || images_.log_least() + log_share_ >= log_tail) return far;
+    for (RowIndex i = 0; i < totals.logs.size(); ++i) {
+      if (totals.logs[i] < faint) far.emplace_back(i, before[i]);
+    }
+    const ImageLine line(sum.geometry(), axis.extent, axis.index);
+    parallel_for(far.size(), ImageLine::cost(sum.geometry()) * static_cast<double>(far.size()),
+                 [&](std::size_t task, std::size_t) {
+                   const RowIndex id = far[task].first;
+                   const double log_sum =
+                       line.log_sum(queries.points[id], queries.left_out.empty() ? no_row : queries.left_out[id]);
+                   far[task].second = log_add(far[task].second, log_sum + totals.log_factor);
+                   totals.logs[id] = images_.log_peak() - log_share_ + 100;
+                 });
+    return far;
   }
 
   const Mixture& mixture_;

@@ -88,6 +88,15 @@ class Geometry {
     }
   }
 
+  /// Writes the offsets from a point to `count` sources from `begin` on, in bandwidths.
+  void offsets_from(const double* point, std::size_t begin, std::size_t count, double* result) const {
+    const Points rows = sample_.points().rows(begin, begin + count);
+    if (whitens()) return whiten_about(point, rows, nullptr, count, result);
+    for (std::size_t i = 0; i < count; ++i) {
+      for (std::size_t k = 0; k < dims(); ++k) result[i * dims() + k] = (rows[i][k] - point[k]) * scale_[k];
+    }
+  }
+
   /// One squared distance, exact where a source lies exactly on the kernel's rim.
   double exact_distance(const double* point, RowIndex source) const {
     const double* x = sample_.points()[source];

@@ -25,14 +25,17 @@ class GridSum {
       if (!is_exact) level = std::max(level, std::exp(layer.log_factor) * layer.sum.pairs().peak_guess());
     }
     if (!std::isfinite(level)) level = 0;
+    bool is_guess = true;
     for (int attempt = 0;; ++attempt) {
       const bool by_sources = attempt < 2 && prefers_sources(level, static_cast<double>(result.size()));
       const double error = by_sources ? add_sources(level, result) : rtol() * level;
       if (!by_sources) evaluate_nodes(level, result);
-      if (error == 0) return;
-      const double least = *std::max_element(result.begin(), result.end()) * (1 - rtol()) - error;
-      if (error <= rtol() * least || (!by_sources && attempt > 0)) return;
-      level = std::max(0.0, least);
+      if (error == 0 || !(by_sources || is_guess)) return;
+      const double largest = *std::max_element(result.begin(), result.end());
+      const double least = largest * (1 - rtol()) - error;
+      if (error <= rtol() * least) return;
+      is_guess = !(least > 0) && attempt == 0;
+      level = is_guess ? largest / 2 : std::max(0.0, least);
     }
   }
 

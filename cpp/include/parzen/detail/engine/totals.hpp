@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <limits>
+#include <numbers>
 #include <span>
 #include <utility>
 
@@ -11,6 +12,9 @@
 namespace parzen::detail {
 
 inline constexpr RowIndex no_row = std::numeric_limits<RowIndex>::max();
+
+/// log of the least normal double.
+inline constexpr double log_least_normal = -1022 * std::numbers::ln2;
 
 struct Queries {
   Points points;
