@@ -1,5 +1,8 @@
 """KDE.grid against the direct sum, and its arguments."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -207,3 +210,15 @@ def test_size_and_limits(size, limits, axes):
 def test_bad_arguments(arguments, message):
     with pytest.raises((ValueError, TypeError), match=message):
         parzen.KDE([[0.0, 1.0]], 1.0).grid(**arguments)
+
+
+def test_a_short_last_axis_takes_no_more_memory_than_a_short_first_one():
+    script = """
+import resource, sys, numpy as np, parzen
+parzen.KDE(np.random.default_rng(0).normal(size=(3000, 3)), 0.1, kernel="epanechnikov").grid(eval(sys.argv[1]))
+print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"""
+    last, first = (
+        int(subprocess.check_output([sys.executable, "-c", script, size]))
+        for size in ["1000, 1000, 2", "2, 1000, 1000"]
+    )
+    assert last < 1.3 * first

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "parzen/detail/engine/grid_sum.hpp"
+#include "parzen/detail/grid/grid_sum.hpp"
 #include "parzen/kde.hpp"
 
 namespace parzen {

@@ -12,6 +12,7 @@
 #include "parzen/cumulative.hpp"
 #include "parzen/detail/columns.hpp"
 #include "parzen/detail/select/rows.hpp"
+#include "parzen/detail/select/sort.hpp"
 #include "parzen/sampler.hpp"
 
 namespace parzen {
@@ -93,8 +94,8 @@ inline std::vector<double> landmarks(const Sample& line, double gap) {
       if (least <= most) kept.insert(kept.end(), {least, most});
     }
   } else {
-    kept.assign(values.begin(), values.end());
-    std::sort(kept.begin(), kept.end());
+    kept.resize(values.size());
+    sort_into(values, std::span(kept));
   }
   return kept;
 }
@@ -104,12 +105,14 @@ inline std::vector<double> scan_points(const Kde& kde) {
   const Extent extent = kde.domain()[0];
   const double unit = kde.bandwidth().per_axis()[0] / kde.kernel().equivalent_scale(1);
   std::vector<double> points;
+  Pacer pacer;
   for (const Layer& layer : kde.mixture().layers()) {
     const Geometry& geometry = layer.sum.geometry();
     const double spread = unit * geometry.bandwidth().per_axis()[0] / kde.bandwidth().per_axis()[0];
     const double step = std::min(spread, extent.width()) / 16;
     double covered = -infinity;
     for (const double centre : landmarks(geometry.sample(), 32 * step)) {
+      pacer.step(16);
       double start = centre - 64 * step;
       if (start > covered && covered > -infinity) points.push_back(extent.fold(covered / 2 + start / 2));
       start = std::max(start, covered);
@@ -118,13 +121,13 @@ inline std::vector<double> scan_points(const Kde& kde) {
       }
       if (centre > covered) points.push_back(extent.fold(covered = centre));  // the steps are lost in its rounding
     }
-    checkpoint();
   }
   for (const double end : {extent.low, extent.high}) {
     if (std::isfinite(end)) points.push_back(end);
   }
-  std::sort(points.begin(), points.end());
-  return points;
+  std::vector<double> sorted(points.size());
+  sort_into<double>(points, sorted);
+  return sorted;
 }
 
 }  // namespace detail

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "parzen/detail/buffer.hpp"
+#include "parzen/detail/pacer.hpp"
 #include "parzen/detail/parallel.hpp"
 
 namespace parzen::detail {
@@ -21,7 +22,7 @@ Buffer<double> sum_over_shares(std::size_t items, std::size_t batch, double nano
   std::vector<Buffer<double>> copies(team_size(1 + static_cast<std::size_t>(spare_copies), work));
   const std::size_t batches_per_check = chunk_for(nanoseconds_each * static_cast<double>(batch));
   parallel_for(copies.size(), work, [&](std::size_t copy, std::size_t) {
-    copies[copy].assign(size, 0.0);
+    copies[copy] = zeros<double>(size);
     const std::size_t end = items * (copy + 1) / copies.size();
     for (std::size_t at = items * copy / copies.size(), batches = 1; at < end; at += batch, ++batches) {
       body(at, std::min(end, at + batch), copies[copy].data());

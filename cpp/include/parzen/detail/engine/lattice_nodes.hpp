@@ -207,7 +207,7 @@ class LatticeNodes {
     const std::size_t margin = round_up(used.size() * across + convolution_run, bundle);
     const double each = static_cast<double>(length * across) * (1 + 0.1 * static_cast<double>(used.size()));
     const auto convolve_lines = [&](std::size_t begin, std::size_t end) {
-      Buffer<double> padded(length * across + 2 * margin, 0.0);
+      Buffer<double> padded = zeros<double>(length * across + 2 * margin);
       Buffer<double> result(length * across + convolution_run);
       for (std::size_t task = begin; task < end; ++task) {
         double* start = &nodes_[task * across / stride * stride * length + task * across % stride];

@@ -177,7 +177,8 @@ class LatticePlanner {
         nodes *= (patch.high[k] - patch.low[k]) / patch.step(k) + static_cast<double>(stencil.width + 4);
         per_node += 1 + (d_ == 1 ? 0.11 : 0.07) * reach_ / patch.step(k);
       }
-      if (nodes > std::min(0x1p26, 0x1p22 + 64 * (size_ + goal_.queries))) continue;
+      // Convolving the one line of a 1-D lattice takes three copies of it.
+      if (nodes > std::min(d_ == 1 ? 0x1p24 : 0x1p26, 0x1p22 + (d_ == 1 ? 1 : 64) * (size_ + goal_.queries))) continue;
       const double each = share * point_cost(stencil) * (nodes > 1e5 && d_ == 2 ? 1.3 : 1) + (share < 1 ? 2 : 0);
 
       const Cost cost{8e3 + nodes * per_node + size_ * each, 3 * share + 0.7 * each};

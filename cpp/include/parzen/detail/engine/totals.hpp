@@ -6,6 +6,7 @@
 #include <numbers>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include "parzen/sample.hpp"
 
@@ -48,6 +49,17 @@ void with_some(const Queries& queries, std::span<const RowIndex> ids, const Tota
   }
   body(Queries{Points(points, d), left_out}, Totals{logs, totals.log_factor, totals.log_floor});
   for (std::size_t i = 0; i < ids.size(); ++i) totals.logs[ids[i]] = logs[i];
+}
+
+/// Of values that are not negative.
+inline double largest_of(std::span<const double> values) {
+  constexpr std::size_t chunk = 65536;
+  std::vector<double> parts(ceil_div(values.size(), chunk), 0.0);
+  parallel_ranges(values.size(), chunk, 0.3, [&](std::size_t begin, std::size_t end) {
+    double least = 0;
+    dispatch([&](auto isa) { widen_box(isa, &values[begin], end - begin, 1, &least, &parts[begin / chunk]); });
+  });
+  return *std::max_element(parts.begin(), parts.end());
 }
 
 inline void clear_totals(std::span<double> logs) {

@@ -10,20 +10,9 @@
 
 #include "parzen/detail/buffer.hpp"
 #include "parzen/detail/histogram/bin_grid.hpp"
+#include "parzen/detail/pacer.hpp"
 
 namespace parzen::detail::binning {
-
-/// `size` zeros. Touching fresh memory takes long enough to need checkpoints.
-template <class T>
-Buffer<T> zeros(std::size_t size) {
-  constexpr std::size_t chunk = std::size_t{1} << 20;
-  Buffer<T> values(size);
-  for (std::size_t begin = 0; begin < size; begin += chunk) {
-    if (begin > 0) checkpoint();
-    std::fill_n(values.data() + begin, std::min(chunk, size - begin), T{});
-  }
-  return values;
-}
 
 class BinCounts {
  public:

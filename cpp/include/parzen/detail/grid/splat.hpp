@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "parzen/detail/engine/geometry.hpp"
-#include "parzen/detail/engine/line_grid.hpp"
+#include "parzen/detail/grid/line_grid.hpp"
 #include "parzen/detail/log_profile.hpp"
 #include "parzen/detail/scatter.hpp"
 #include "parzen/detail/simd/splat.hpp"
@@ -30,11 +30,13 @@ class Splat {
         d_(axes.size()),
         columns_(axes.back()),
         strides_(d_),
+        pitch_(columns_.size()),
         line_(geometry, axes[0], tolerance) {
     columns_.resize(round_up(columns_.size(), max_lanes) + max_lanes, infinity);
+    if (pitch_ >= 32) pitch_ = columns_.size();
     for (std::size_t k = d_; k-- > 0;) {
       strides_[k] = size_;
-      size_ *= k + 1 == d_ ? columns_.size() : axes[k].size();
+      size_ *= k + 1 == d_ ? pitch_ : axes[k].size();
     }
     for (std::size_t k = 0; k < d_; ++k) {
       const double step = (axes[k].back() - axes[k].front()) / static_cast<double>(axes[k].size() - 1);
@@ -70,7 +72,7 @@ class Splat {
                     [&](std::size_t begin, std::size_t end) {
                       for (std::size_t line = begin; line < end; ++line) {
                         for (std::size_t j = 0; j < columns; ++j) {
-                          result[line * columns + j] += factor * std::max(0.0, sums[line * columns_.size() + j]);
+                          result[line * columns + j] += factor * std::max(0.0, sums[line * pitch_ + j]);
                         }
                       }
                     });
@@ -132,7 +134,7 @@ class Splat {
     const std::size_t last = d_ - 1;
     const bool shrinks = d_ > 2 && !geometry_.whitens() && geometry_.form() != Form::largest;
     const StampSheet blank{nullptr,
-                           columns_.size(),
+                           pitch_,
                            row_axis.data(),
                            columns_.data(),
                            d_ > 1 ? whitening(last - 1, last - 1) : 0,
@@ -142,40 +144,42 @@ class Splat {
                            &exact,
                            cusp_ ? &*cusp_ : nullptr};
     const std::size_t batch = std::min<std::size_t>(256, chunk_for(source_cost()));
-    return sum_over_shares(count, batch, source_cost(), size_, [&](std::size_t begin, std::size_t end, double* nodes) {
-      StampSheet sheet = blank;
-      sheet.nodes = nodes;
-      Buffer<Stamp> stamps;
-      stamps.reserve(256);
-      const auto flush = [&] {
-        dispatch([&](auto isa) { press_stamps(isa, geometry_.kernel().shape(), sheet, stamps.data(), stamps.size()); });
-        stamps.clear();
-      };
-      std::vector<double> offsets(d_);
-      for (std::size_t at = begin; at < end; ++at) {
-        const std::size_t i = rows_listed != nullptr ? rows_listed[at] : at;
-        const double* x = points[i];
-        const auto stamp = [&](Partial partial, double base_row, double base_column) {
-          // A ball's planes shrink away from its centre.
-          const double share = shrinks ? std::sqrt(1 + 2e-6 - partial.r2) : 1;
-          const Range rows = d_ > 1 ? range(last - 1, x[last - 1], share) : Range{0, 1};
-          const Range columns = range(last, x[last], share);
-          if (columns.size == 0) return;
-          const std::size_t first_column = columns.first & ~(lanes - 1);
-          for (std::size_t row = rows.first; row < rows.first + rows.size; row += max_stamp_rows) {
-            stamps.push_back({i, partial.node + row * columns_.size() + first_column, row,
-                              std::min(max_stamp_rows, rows.first + rows.size - row), first_column,
-                              columns.first + columns.size - first_column, masses.empty() ? 1 : masses[i],
-                              d_ > 1 ? x[last - 1] : 0, x[last], partial.r2, base_row, base_column});
+    return sum_over_shares(
+        count, batch, source_cost(), size_ + max_lanes, [&](std::size_t begin, std::size_t end, double* nodes) {
+          StampSheet sheet = blank;
+          sheet.nodes = nodes;
+          Buffer<Stamp> stamps;
+          stamps.reserve(256);
+          const auto flush = [&] {
+            dispatch(
+                [&](auto isa) { press_stamps(isa, geometry_.kernel().shape(), sheet, stamps.data(), stamps.size()); });
+            stamps.clear();
+          };
+          std::vector<double> offsets(d_);
+          for (std::size_t at = begin; at < end; ++at) {
+            const std::size_t i = rows_listed != nullptr ? rows_listed[at] : at;
+            const double* x = points[i];
+            const auto stamp = [&](Partial partial, double base_row, double base_column) {
+              // A ball's planes shrink away from its centre.
+              const double share = shrinks ? std::sqrt(1 + 2e-6 - partial.r2) : 1;
+              const Range rows = d_ > 1 ? range(last - 1, x[last - 1], share) : Range{0, 1};
+              const Range columns = range(last, x[last], share);
+              if (columns.size == 0) return;
+              const std::size_t first_column = columns.first & ~(lanes - 1);
+              for (std::size_t row = rows.first; row < rows.first + rows.size; row += max_stamp_rows) {
+                stamps.push_back({i, partial.node + row * pitch_ + first_column, row,
+                                  std::min(max_stamp_rows, rows.first + rows.size - row), first_column,
+                                  columns.first + columns.size - first_column, masses.empty() ? 1 : masses[i],
+                                  d_ > 1 ? x[last - 1] : 0, x[last], partial.r2, base_row, base_column});
+              }
+              if (stamps.size() < 256) return;
+              flush();
+              if (d_ > 2) checkpoint();
+            };
+            d_ <= 2 ? stamp({0, 0}, 0, 0) : for_each_plane(x, 0, {0, 0}, offsets, stamp);
           }
-          if (stamps.size() < 256) return;
           flush();
-          if (d_ > 2) checkpoint();
-        };
-        d_ <= 2 ? stamp({0, 0}, 0, 0) : for_each_plane(x, 0, {0, 0}, offsets, stamp);
-      }
-      flush();
-    });
+        });
   }
 
   /// Calls `stamp` for each choice of nodes on the axes before the last two that the kernel reaches.
@@ -203,6 +207,8 @@ class Splat {
   std::size_t d_;
   std::vector<double> columns_;
   std::vector<std::size_t> strides_;
+  /// Between lines of sums. Short ones are not padded: a vector that passes the end of one adds zeros to the next.
+  std::size_t pitch_;
   std::size_t size_ = 1;
   std::vector<AxisSpan> spans_;
   LineGrid line_;

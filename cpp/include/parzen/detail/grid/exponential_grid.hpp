@@ -9,8 +9,9 @@
 #include <span>
 #include <vector>
 
-#include "parzen/detail/engine/cyclic_convolution.hpp"
-#include "parzen/detail/engine/splat.hpp"
+#include "parzen/detail/engine/totals.hpp"
+#include "parzen/detail/grid/cyclic_convolution.hpp"
+#include "parzen/detail/grid/splat.hpp"
 
 namespace parzen::detail {
 
@@ -56,8 +57,8 @@ class ExponentialGrid {
       return 0;
     }
     Buffer<double> masses = spread_sources();
-    const auto heaviest = static_cast<std::size_t>(std::max_element(masses.begin(), masses.end()) - masses.begin());
-    const double most = masses[heaviest];
+    const double most = largest_of(masses);
+    const auto heaviest = static_cast<std::size_t>(std::find(masses.begin(), masses.end(), most) - masses.begin());
     if (most < 1e-100) return static_cast<double>(masses.size()) * most;
     const double radius = radius_for(mesh_, tolerance_ * std::max(level_, sum_around(masses, heaviest)) / most);
     const Cusp cusp = Cusp::within(radius);
@@ -65,7 +66,9 @@ class ExponentialGrid {
 
     Buffer<double> kernel = sample_smooth_part(cusp);
     const double balance = norm(masses) / norm(kernel);
-    for (double& value : kernel) value *= balance;
+    parallel_ranges(kernel.size(), 32768, 0.5, [&](std::size_t begin, std::size_t end) {
+      for (std::size_t i = begin; i < end; ++i) kernel[i] *= balance;
+    });
     std::vector<std::size_t> lengths;
     for (std::size_t k = 0; k < d_; ++k) lengths.push_back(length(k));
     CyclicConvolution(lengths, spline_at_nodes).apply(masses.data(), kernel.data());
@@ -223,7 +226,13 @@ class ExponentialGrid {
   }
 
   static double norm(const Buffer<double>& values) {
-    return std::sqrt(dispatch([&](auto isa) { return dot_product(isa, values.data(), values.data(), values.size()); }));
+    constexpr std::size_t chunk = 65536;
+    std::vector<double> parts(ceil_div(values.size(), chunk));
+    parallel_ranges(values.size(), chunk, 0.3, [&](std::size_t begin, std::size_t end) {
+      parts[begin / chunk] =
+          dispatch([&](auto isa) { return dot_product(isa, &values[begin], &values[begin], end - begin); });
+    });
+    return std::sqrt(std::accumulate(parts.begin(), parts.end(), 0.0));
   }
 
   void add_nodes(const Buffer<double>& sums, double factor, std::span<double> result) const {
@@ -233,7 +242,8 @@ class ExponentialGrid {
     };
     const std::size_t columns = axes_.back().size();
     const auto pitch = static_cast<std::size_t>(mesh_.refinements[d_ - 1]);
-    for (std::size_t line = 0; line < result.size() / columns; ++line) {
+    Pacer pacer;
+    for (std::size_t line = 0; line < result.size() / columns; ++line, pacer.step(columns)) {
       const std::size_t row =
           d_ == 2 ? index(0, line) : index(0, line / axes_[1].size()) + index(1, line % axes_[1].size());
       const double* from = &sums[row + index(d_ - 1, 0)];

@@ -6,9 +6,9 @@
 #include <span>
 #include <vector>
 
-#include "parzen/detail/engine/exponential_grid.hpp"
-#include "parzen/detail/engine/source_images.hpp"
-#include "parzen/detail/engine/splat.hpp"
+#include "parzen/detail/grid/exponential_grid.hpp"
+#include "parzen/detail/grid/source_images.hpp"
+#include "parzen/detail/grid/splat.hpp"
 #include "parzen/kde.hpp"
 
 namespace parzen::detail {
@@ -31,7 +31,7 @@ class GridSum {
       const double error = by_sources ? add_sources(level, result) : rtol() * level;
       if (!by_sources) evaluate_nodes(level, result);
       if (error == 0 || !(by_sources || is_guess)) return;
-      const double largest = *std::max_element(result.begin(), result.end());
+      const double largest = largest_of(result);
       const double least = largest * (1 - rtol()) - error;
       if (error <= rtol() * least) return;
       is_guess = !(least > 0) && attempt == 0;
@@ -113,7 +113,7 @@ class GridSum {
 
   /// Returns a bound on the error, or zero where that is within rtol by itself.
   double add_sources(double level, std::span<double> result) const {
-    std::fill(result.begin(), result.end(), 0.0);
+    fill_with_zeros(result);
     double error = 0;
     for (std::size_t index = 0; index < kde_.mixture().layers().size(); ++index) {
       const Layer& layer = kde_.mixture().layers()[index];
