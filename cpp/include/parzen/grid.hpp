@@ -20,9 +20,12 @@ struct GridAxis {
   std::size_t size;
 
   std::vector<double> nodes() const {
-    std::vector<double> result(size, high);
+    std::vector<double> result;
+    result.reserve(size);
+    detail::Pacer pacer;
     const double step = (high - low) / static_cast<double>(size - 1);
-    for (std::size_t i = 0; i + 1 < size; ++i) result[i] = low + static_cast<double>(i) * step;
+    for (std::size_t i = 0; i < size; ++i, pacer.step())
+      result.push_back(i + 1 < size ? low + static_cast<double>(i) * step : high);
     return result;
   }
 };

@@ -28,12 +28,10 @@ class Splat {
         cusp_(cusp),
         axes_(axes),
         d_(axes.size()),
-        columns_(axes.back()),
+
         strides_(d_),
-        pitch_(columns_.size()),
+        pitch_(axes.back().size() < 32 ? axes.back().size() : padded_columns()),
         line_(geometry, axes[0], tolerance) {
-    columns_.resize(round_up(columns_.size(), max_lanes) + max_lanes, infinity);
-    if (pitch_ >= 32) pitch_ = columns_.size();
     for (std::size_t k = d_; k-- > 0;) {
       strides_[k] = size_;
       size_ *= k + 1 == d_ ? pitch_ : axes[k].size();
@@ -59,6 +57,7 @@ class Splat {
   }
 
  private:
+  std::size_t padded_columns() const { return round_up(axes_.back().size(), max_lanes) + max_lanes; }
   double radius() const { return cusp_ ? cusp_->radius : 1; }
 
   double stamping_cost() const {
@@ -131,12 +130,16 @@ class Splat {
     const std::size_t lanes = panel_size() / 2;
     std::vector<double> row_axis = d_ > 1 ? axes_[d_ - 2] : std::vector<double>{0};
     row_axis.resize(row_axis.size() + max_lanes);
+    Buffer<double> column_axis(padded_columns());
+    parallel_ranges(column_axis.size(), 65536, 1, [&](std::size_t begin, std::size_t end) {
+      for (std::size_t j = begin; j < end; ++j) column_axis[j] = j < axes_.back().size() ? axes_.back()[j] : infinity;
+    });
     const std::size_t last = d_ - 1;
     const bool shrinks = d_ > 2 && !geometry_.whitens() && geometry_.form() != Form::largest;
     const StampSheet blank{nullptr,
                            pitch_,
                            row_axis.data(),
-                           columns_.data(),
+                           column_axis.data(),
                            d_ > 1 ? whitening(last - 1, last - 1) : 0,
                            d_ > 1 ? whitening(last, last - 1) : 0,
                            whitening(last, last),
@@ -205,7 +208,7 @@ class Splat {
   std::optional<Cusp> cusp_;
   const std::vector<std::vector<double>>& axes_;
   std::size_t d_;
-  std::vector<double> columns_;
+
   std::vector<std::size_t> strides_;
   /// Between lines of sums. Short ones are not padded: a vector that passes the end of one adds zeros to the next.
   std::size_t pitch_;
