@@ -159,6 +159,19 @@ class TestLevels:
         is_above = kde.loo_logpdf()[:, None] >= np.log(kde.levels(shares))
         assert_allclose(np.average(is_above, 0, weights), shares, atol=0.005)
 
+    @pytest.mark.parametrize(("rows", "extra"), [(34_000, "weights"), (70_000, "weights"), (68_000, "adaptive")])
+    def test_many_rows_in_any_order_and_as_repeats(self, rows, extra, rng):
+        data, repeats = rng.random((rows, 4)) ** 2, rng.integers(1, 4, rows)
+        weights = rng.random(rows)
+
+        def levels(chosen, repeats=None):
+            options = {"weights": weights[chosen]} if extra == "weights" else {"adaptive": True}
+            return parzen.KDE(data[chosen], 0.06, kernel="epanechnikov", repeats=repeats, **options).levels([0.3, 0.7])
+
+        merged = levels(np.arange(rows), repeats)
+        assert merged.all()
+        assert_allclose(levels(rng.permutation(np.arange(rows).repeat(repeats))), merged, rtol=3e-6)
+
     def test_own_mass_of_a_normal(self):
         held = 1 - 2 * np.pi * parzen.KDE([[0, 0]], 1.0).levels([0.5, 0.9], of="estimate")
         assert_allclose(held, [0.5, 0.9], atol=0.005)

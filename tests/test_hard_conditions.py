@@ -87,6 +87,55 @@ def test_ctrl_c_stops_any_long_call_and_leaves_the_object_usable():
     """)
 
 
+POLL_GAP = """
+    import signal, time
+
+    def longest_gap(call, budget=1.5):
+        polls = [time.thread_time()]
+
+        def note(*_):
+            polls.append(time.thread_time())
+            if polls[-1] > polls[0] + budget:
+                signal.signal(signal.SIGALRM, signal.SIG_IGN)
+                raise KeyboardInterrupt
+
+        signal.signal(signal.SIGALRM, note)
+        signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
+        try:
+            call()
+            signal.signal(signal.SIGALRM, signal.SIG_IGN)
+        except KeyboardInterrupt:
+            pass
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        return np.diff([*polls, time.thread_time()]).max()
+"""
+PHASED_CALLS = {
+    "adaptive": ("rng.normal(size=2_000_000)", "parzen.KDE(x, 0.05, adaptive=True)"),
+    "auto": ("rng.normal(size=(6_000_000, 2))", "parzen.select_bandwidth(x)"),
+    "sheather-jones": ("rng.random(5_000_000)", "parzen.select_bandwidth(x, 'sheather-jones', weights=x)"),
+    "intervals": ("rng.standard_cauchy(2_000_000)", "parzen.KDE(x, 0.05).intervals(0.9)"),
+    "compact grid": ("rng.normal(size=(10_000, 2))", "parzen.KDE(x, 0.2, kernel='epanechnikov').grid((4_000_000, 2))"),
+    "exponential grid": ("rng.normal(size=(100_000, 2))", "parzen.KDE(x, 0.2, kernel='exponential').grid(5000)"),
+}
+
+
+@pytest.mark.parametrize("name", PHASED_CALLS)
+def test_every_phase_of_a_long_call_looks_for_ctrl_c(name):
+    """A signal handler runs only when the call polls, so a fast timer shows the longest CPU time without a poll.
+
+    A busy machine can stretch one page fault, but a missing poll shows in every attempt.
+    """
+    data, call = PHASED_CALLS[name]
+    script = f"""
+        x = {data}
+        gaps = []
+        while len(gaps) < 3 and min(gaps, default=1) >= 0.2:
+            gaps.append(longest_gap(lambda: {call}))
+        assert min(gaps) < 0.2, gaps
+    """
+    run(script, PRELUDE + textwrap.dedent(POLL_GAP))
+
+
 def everything(data):
     kde = parzen.KDE(data)
     points = data[:500]

@@ -243,3 +243,9 @@ def test_pickle_holds_plain_values_and_a_version(rng):
     loaded = pickle.loads(stored)
     assert (loaded.names, loaded.kernel, loaded.rtol) == (("a", "b"), "biweight", 1e-3)
     assert_array_equal(loaded.loo_logpdf(), scores)
+
+
+@pytest.mark.parametrize("engine", [-1, parzen._core.ENGINE_FOR_ONE_CALL + 1, 256])
+def test_an_unknown_engine_is_refused(engine):
+    with pytest.raises(ValueError, match="engine must be from 0 to"):
+        type("Forced", (parzen.KDE,), {"_engine": engine})([0.0], 1.0)

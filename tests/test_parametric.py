@@ -147,8 +147,24 @@ class TestBernoulli:
         assert_array_equal(Bernoulli(rows).p, 0)
         rows[row, 1] = bad
         for view in rows, np.asfortranarray(rows):
-            with pytest.raises(ValueError, match=f"must be {'finite' if np.isnan(bad) else '0 or 1'}, but column 1"):
+            message = f"has NaN at row {row}, column 1" if np.isnan(bad) else "must be 0 or 1, but column 1"
+            with pytest.raises(ValueError, match=message):
                 Bernoulli(view)
+
+    @pytest.mark.parametrize("weights", [None, [1, 2, 3]])
+    @pytest.mark.parametrize(
+        ("data", "message"),
+        [
+            ([0, 1, np.nan], "has NaN at row 2; drop"),
+            ([[2, 0], [0, np.inf], [np.nan, 0]], "has an infinite value at row 1, column 1"),
+            (pd.DataFrame({"a": [0, 1, 0], "b": [0, None, 1]}), "has NaN at row 1, column 'b'"),
+            ([0, 2**60 + 1, 0.0], "must be 0 or 1, but column 0"),
+            (pd.DataFrame({"a": [0, 2**70 + 1, 0]}), "must be 0 or 1, but column 'a'"),
+        ],
+    )
+    def test_messages(self, data, message, weights):
+        with pytest.raises(ValueError, match=message):
+            Bernoulli(data, weights=weights)
 
     def test_rare_outcome(self):
         assert_allclose(Bernoulli([0, 1], weights=[1e-30, 1]).logpdf([0, 1]), [np.log(1e-30), -1e-30])

@@ -9,6 +9,7 @@
 #include <parzen/monitor.hpp>
 #include <parzen/points.hpp>
 #include <span>
+#include <string>
 #include <vector>
 
 namespace parzen::bindings {
@@ -48,6 +49,15 @@ inline Array new_array(std::size_t size) { return Array(static_cast<py::ssize_t>
 
 inline Array to_array(std::span<const double> values) {
   return Array(static_cast<py::ssize_t>(values.size()), values.data());
+}
+
+/// The enumerator at this position, of those up to `last`.
+template <class Enum>
+Enum as_enum(int position, Enum last, const char* argument) {
+  if (position < 0 || position > static_cast<int>(last)) {
+    throw py::value_error(std::string(argument) + " must be from 0 to " + std::to_string(static_cast<int>(last)));
+  }
+  return static_cast<Enum>(position);
 }
 
 /// Runs `work` with the GIL released. Ctrl-C cancels it, and `progress`, unless None, is told the finished share.

@@ -14,6 +14,10 @@ std::optional<Array> unless_empty(const std::vector<double>& values) {
   return values.empty() ? std::nullopt : std::optional(to_array(values));
 }
 
+Adaptation copy_of(const Adaptation& given) {
+  return {detail::paced_copy(given.centres), detail::paced_copy(given.factors), detail::paced_copy(given.scales)};
+}
+
 template <bool Logarithm>
 Array density(const Kde& kde, const Array& points, py::handle progress) {
   const Points queries = as_points(points);
@@ -24,6 +28,8 @@ Array density(const Kde& kde, const Array& points, py::handle progress) {
 }
 
 void bind_kde(py::module_& module) {
+  module.attr("ENGINE_FOR_ONE_CALL") = static_cast<int>(detail::Engine::once);
+
   using Values = const std::optional<Array>&;
   py::class_<Adaptation>(module, "Adaptation")
       .def(py::init([](Values centres, Values factors, Values scales) {
@@ -54,9 +60,9 @@ void bind_kde(py::module_& module) {
                return Kde(sample, bandwidth,
                           {.kernel = kernel,
                            .rtol = rtol,
-                           .adaptation = adaptation != nullptr ? *adaptation : Adaptation{},
+                           .adaptation = adaptation != nullptr ? copy_of(*adaptation) : Adaptation{},
                            .domain = domain,
-                           .engine = static_cast<detail::Engine>(engine)});
+                           .engine = as_enum(engine, detail::Engine::once, "engine")});
              });
            }),
            py::keep_alive<1, 2>(), py::keep_alive<1, 4>())

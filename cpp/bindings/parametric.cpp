@@ -39,7 +39,7 @@ void bind_parametric(py::module_& module) {
       }))
       .def_static("fit",
                   [](const Sample& sample, int kind) {
-                    return without_gil([&] { return Gaussian(sample, static_cast<Covariance>(kind)); });
+                    return without_gil([&] { return Gaussian(sample, as_enum(kind, Covariance::spherical, "kind")); });
                   })
       .def("mean", [](const Gaussian& self) { return to_array(self.mean()); })
       .def("deviation", [](const Gaussian& self) { return to_array(self.deviation()); })

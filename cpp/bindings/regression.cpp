@@ -20,7 +20,7 @@ void bind_regression(py::module_& module) {
   py::class_<KernelRegression>(module, "KernelRegression")
       .def(py::init([](const Sample& sample, const Array& outputs, const Bandwidth& bandwidth, const Kernel& kernel,
                        double rtol, int engine) {
-             const RegressionOptions options{kernel, rtol, static_cast<detail::Engine>(engine)};
+             const RegressionOptions options{kernel, rtol, as_enum(engine, detail::Engine::once, "engine")};
              return without_gil([&] { return KernelRegression(sample, as_points(outputs), bandwidth, options); });
            }),
            py::keep_alive<1, 2>(), py::keep_alive<1, 5>())

@@ -17,7 +17,8 @@ void bind_select(py::module_& module) {
              return SelectOptions{.kernel = kernel, .domain = domain, .wants_curve = wants_curve};
            }),
            py::keep_alive<1, 2>())
-      .def("set_shape", [](SelectOptions& options, int shape) { options.shape = static_cast<MatrixShape>(shape); })
+      .def("set_shape",
+           [](SelectOptions& options, int shape) { options.shape = as_enum(shape, MatrixShape::full, "shape"); })
       .def_readwrite("candidates", &SelectOptions::candidates)
       .def_readwrite("size", &SelectOptions::size)
       .def_readwrite("splits", &SelectOptions::splits)

@@ -16,6 +16,7 @@ inline Column column_of(const py::array& array, py::ssize_t axis = 0) {
           static_cast<std::size_t>(array.shape(0)), array.strides(0),
           kind == 'f'   ? Column::Kind::floating
           : kind == 'i' ? Column::Kind::signed_integer
+          : kind == 'b' ? Column::Kind::boolean
                         : Column::Kind::unsigned_integer,
           static_cast<std::size_t>(array.itemsize())};
 }

@@ -53,13 +53,14 @@ void the_gradient_agrees_with_differences() {
   repeats[5] = 3;
   const Sample sample(Points(values, 3), {}, repeats);
   const Bandwidth bandwidth = Bandwidth::full(std::vector{0.5, 0.1, 0.0, 0.1, 0.4, -0.1, 0.0, -0.1, 0.7}, 3);
+  const auto factor = detail::Square::lower(3, true, [&](auto i, auto j) { return bandwidth.factor(i, j); });
   for (const auto& criterion :
        {detail::Criterion::leave_one_out(sample, {}, {}), detail::Criterion::least_squares(sample, {}, -3),
         detail::Criterion::holdout(sample, {}, {}, detail::Splitter(sample, 0.3, 1), 3)}) {
     const detail::Slope exact = criterion.slope(bandwidth, true);
     const detail::Slope rough =
-        detail::numerical_slope([&](const auto& factor) { return criterion.score(detail::bandwidth_from(factor)); },
-                                detail::Square::factor_of(bandwidth), {detail::Freedom::full, 3});
+        detail::numerical_slope([&](const auto& trial) { return criterion.score(detail::bandwidth_from(trial)); },
+                                factor, {detail::Freedom::full, 3});
     check::near(exact.score, rough.score, 1e-8);
     for (std::size_t i = 0; i < 3; ++i) {
       for (std::size_t j = 0; j <= i; ++j) check::near(exact.gradient(i, j), rough.gradient(i, j), 1e-3);

@@ -54,12 +54,26 @@ class Gaussian(FittedDensity):
 
     @property
     def mean(self) -> Array:
-        """The mean, ``(d,)``."""
+        """The mean, ``(d,)``.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> parzen.Gaussian([0, 4]).mean
+        array([2.])
+        """
         return read_only(self._fit.mean())
 
     @property
     def covariance(self) -> Array:
-        """The covariance matrix, ``(d, d)`` whatever its kind."""
+        """The covariance matrix, ``(d, d)`` whatever its kind.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> parzen.Gaussian([0, 4]).covariance
+        array([[4.]])
+        """
         return read_only(self._fit.covariance())
 
     def __repr__(self) -> str:
@@ -106,7 +120,7 @@ class Bernoulli(FittedDensity):
 
     def __init__(self, data: Any, *, weights: Any = None, repeats: Any = None) -> None:
         if weights is None and repeats is None and not is_lazy(data):
-            table, _, _, self._names = as_table(data)
+            table, _, _, self._names = as_table(data, exact=False)
             self._fit = with_names(self._names, _core.Bernoulli.count, table)
         else:
             observations = Observations(data, weights, repeats, private=False)
@@ -115,7 +129,14 @@ class Bernoulli(FittedDensity):
 
     @property
     def p(self) -> Array:
-        """The probability of a one in each column, ``(d,)``."""
+        """The probability of a one in each column, ``(d,)``.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> parzen.Bernoulli([[0, 1], [1, 1]]).p
+        array([0.5, 1. ])
+        """
         return read_only(self._fit.p())
 
     def __repr__(self) -> str:

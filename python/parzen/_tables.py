@@ -43,10 +43,10 @@ def _readable(array: NDArray[Any]) -> NDArray[Any]:
     return array.astype(np.float64 if array.dtype.kind == "f" else array.dtype.newbyteorder("="))
 
 
-def _exact_array(values: Any, argument: str) -> NDArray[Any]:
-    """An array that the core can read, with no integer rounded on the way."""
+def _column_array(values: Any, argument: str, exact: bool) -> NDArray[Any]:
+    """An array that the core can read. If `exact`, no integer is rounded on the way."""
     array = real_array(values, argument)
-    if array.dtype.kind == "f" and not _holds_floats(values):
+    if exact and array.dtype.kind == "f" and not _holds_floats(values):
         refuse_rounded_integers(values, array, argument)
     return _readable(array)
 
@@ -56,27 +56,30 @@ def _holds_floats(values: Any) -> bool:
     return getattr(dtype, "kind", "") == "f" or str(dtype).startswith("Float")
 
 
-def _frame_table(frame: Any, names: Any, argument: str) -> list[NDArray[Any]]:
-    columns = [_exact_array(frame[name], f"{argument} column {name!r}") for name in names]
+def _frame_table(frame: Any, names: Any, argument: str, exact: bool) -> list[NDArray[Any]]:
+    columns = [_column_array(frame[name], f"{argument} column {name!r}", exact) for name in names]
     if any(column.ndim != 1 for column in columns):
         frame_columns(frame, names, argument)  # says why
     return columns
 
 
-def as_table(data: Any, allow_empty: bool = False) -> tuple[Table, int, int, Names]:
-    """`data` without a copy, its numbers of rows and columns, and its column names."""
+def as_table(data: Any, allow_empty: bool = False, *, exact: bool = True) -> tuple[Table, int, int, Names]:
+    """`data` without a copy, its numbers of rows and columns, and its column names.
+
+    If `exact`, an integer that would be rounded on the way is refused.
+    """
     table: Table
     if type(data) is np.ndarray and data.dtype in _READ_IN_PLACE:
         table, shape, names = data, data.shape, None
     elif is_lazy(data):
-        return as_table(data.compute(), allow_empty)
+        return as_table(data.compute(), allow_empty, exact=exact)
     elif hasattr(type(data), "collect"):
         refuse_lazy()
     elif (names := column_names(data)) is not None and hasattr(data, "columns"):
-        table = _frame_table(data, names, "data")
+        table = _frame_table(data, names, "data", exact)
         shape = (len(table[0]) if table else 0, len(table))
     else:
-        table = _exact_array(data, "data")
+        table = _column_array(data, "data", exact)
         shape = table.shape
     if len(shape) == 1 and shape[0]:
         return table, shape[0], 1, names

@@ -16,7 +16,6 @@ _SciPyKDE: Any = _stats.gaussian_kde
 
 _GAUSSIAN = _core.Kernel.named("gaussian")
 _EVERYWHERE = _core.Domain([])
-_FOR_ONE_CALL = 4  # tells the core that no later call will share what it builds
 
 __all__ = ["gaussian_kde"]
 
@@ -51,7 +50,12 @@ class gaussian_kde(_SciPyKDE):  # type: ignore[misc]
     rtol: float | None = None
 
     def evaluate(self, points: Any) -> Any:
-        """Evaluate the density at ``(d, m)`` points, or at one ``(d,)`` point.
+        """Evaluate the density.
+
+        Parameters
+        ----------
+        points : array_like
+            ``(d, m)`` points, or one ``(d,)`` point.
 
         Examples
         --------
@@ -64,7 +68,12 @@ class gaussian_kde(_SciPyKDE):  # type: ignore[misc]
     __call__ = evaluate
 
     def logpdf(self, x: Any) -> Any:
-        """Evaluate the log-density at ``(d, m)`` points, or at one ``(d,)`` point.
+        """Evaluate the log-density.
+
+        Parameters
+        ----------
+        x : array_like
+            ``(d, m)`` points, or one ``(d,)`` point.
 
         Examples
         --------
@@ -75,7 +84,12 @@ class gaussian_kde(_SciPyKDE):  # type: ignore[misc]
         return self._at(x, logarithm=True)
 
     def integrate_gaussian(self, mean: Any, cov: Any) -> Any:
-        """Integrate the product of this estimate and the normal density with a ``(d,)`` mean and ``(d, d)`` covariance.
+        """Integrate the product of this estimate and a normal density.
+
+        Parameters
+        ----------
+        mean, cov : array_like
+            The normal density's ``(d,)`` mean and ``(d, d)`` covariance.
 
         Examples
         --------
@@ -95,6 +109,11 @@ class gaussian_kde(_SciPyKDE):  # type: ignore[misc]
     def integrate_kde(self, other: Any) -> Any:
         """Integrate the product of this estimate and another over the whole space.
 
+        Parameters
+        ----------
+        other : gaussian_kde
+            An estimate in as many dimensions.
+
         Examples
         --------
         >>> from parzen.scipy import gaussian_kde
@@ -110,6 +129,11 @@ class gaussian_kde(_SciPyKDE):  # type: ignore[misc]
     def marginal(self, dimensions: Any) -> "gaussian_kde":
         """Keep the given dimensions, and integrate the others out.
 
+        Parameters
+        ----------
+        dimensions : int or sequence of int
+            The dimensions to keep.
+
         Examples
         --------
         >>> from parzen.scipy import gaussian_kde
@@ -122,7 +146,12 @@ class gaussian_kde(_SciPyKDE):  # type: ignore[misc]
         return result
 
     def set_bandwidth(self, bw_method: Any = None) -> None:
-        """Choose the bandwidth factor anew, by any `bw_method` that the constructor takes.
+        """Choose the bandwidth factor anew.
+
+        Parameters
+        ----------
+        bw_method : str, float or callable, optional
+            As for the constructor.
 
         Examples
         --------
@@ -162,7 +191,7 @@ class gaussian_kde(_SciPyKDE):  # type: ignore[misc]
             rows, points = (_whitened(each - centre, factor) for each in (rows, points))
             bandwidth, log_det = _core.Bandwidth.isotropic(1.0, self.d), np.log(np.abs(factor.diagonal())).sum()
         sample = _core.Sample(rows, None if is_even else weights, None)
-        estimate = _core.Kde(sample, bandwidth, _GAUSSIAN, rtol, None, _EVERYWHERE, _FOR_ONE_CALL)
+        estimate = _core.Kde(sample, bandwidth, _GAUSSIAN, rtol, None, _EVERYWHERE, _core.ENGINE_FOR_ONE_CALL)
         if not (logarithm or log_det):
             return estimate.pdf(points, None)
         logs = estimate.logpdf(points, None) - log_det

@@ -41,10 +41,8 @@ inline Adaptation choose_adaptation(const Sample& sample, const Bandwidth& bandw
   const double strength = std::min(kernel.variance(d) * equivalent * equivalent, 1.2);
   adaptation.centres = detail::sharpened(rows, local.at(rows.points()), data.sample.points(), adaptation.scales,
                                          gaussian, data.domain, ladder, strength);
-  for (std::size_t at = 0; domain.is_limited() && at < adaptation.centres.size(); ++at) {
-    adaptation.centres[at] = domain[at % d].fold(adaptation.centres[at]);
-  }
-
+  detail::paced_for(domain.is_limited() ? adaptation.centres.size() : 0,
+                    [&](std::size_t at) { adaptation.centres[at] = domain[at % d].fold(adaptation.centres[at]); });
   return adaptation;
 }
 

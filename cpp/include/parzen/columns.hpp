@@ -16,17 +16,19 @@ namespace parzen {
 /// `size()` numbers that lie `stride()` bytes apart, at any alignment. The memory stays the caller's.
 class Column {
  public:
-  enum class Kind : unsigned char { floating, signed_integer, unsigned_integer };
+  enum class Kind : unsigned char { floating, signed_integer, unsigned_integer, boolean };
 
   Column() = default;
 
-  /// Numbers of `item_size` bytes each: 4 or 8 for floating point; 1, 2, 4 or 8 for integers.
+  /// Numbers of `item_size` bytes each: 4 or 8 for floating point; 1, 2, 4 or 8 for integers; 1 for booleans, of
+  /// which any byte but zero is 1.
   Column(const void* values, std::size_t size, std::ptrdiff_t stride, Kind kind, std::size_t item_size)
       : values_(static_cast<const char*>(values)), size_(size), stride_(stride), item_size_(item_size), kind_(kind) {
     const bool is_short = kind != Kind::floating && (item_size == 1 || item_size == 2);
     if (!is_short && item_size != 4 && item_size != 8) {
       throw std::invalid_argument("a column holds float, double or integers of up to 64 bits; convert it first");
     }
+    if (kind == Kind::boolean && item_size != 1) throw std::invalid_argument("a column of booleans has one byte each");
     if (values == nullptr && size > 0) throw std::invalid_argument("a column with rows needs a pointer to them");
   }
 

@@ -120,19 +120,19 @@ class Kde {
   }
 
   std::vector<double> logpdf(Points points) const {
-    std::vector<double> result(points.size());
+    std::vector<double> result = detail::paced_zeros(points.size());
     logpdf(points, result);
     return result;
   }
 
   std::vector<double> pdf(Points points) const {
-    std::vector<double> result(points.size());
+    std::vector<double> result = detail::paced_zeros(points.size());
     pdf(points, result);
     return result;
   }
 
   std::vector<double> loo_logpdf() const {
-    std::vector<double> result(sample().input().size());
+    std::vector<double> result = detail::paced_zeros(sample().input().size());
     loo_logpdf(result);
     return result;
   }

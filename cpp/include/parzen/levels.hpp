@@ -11,8 +11,8 @@
 
 #include "parzen/cumulative.hpp"
 #include "parzen/detail/columns.hpp"
-#include "parzen/detail/select/rows.hpp"
-#include "parzen/detail/select/sort.hpp"
+#include "parzen/detail/distribution/stand_ins.hpp"
+#include "parzen/detail/sort.hpp"
 #include "parzen/sampler.hpp"
 
 namespace parzen {
@@ -28,25 +28,20 @@ inline constexpr double least_score = -1e300;
 /// The leave-one-out log-densities of the rows, or of `enough` that stand for them.
 inline Sample scores_of_data(const Kde& kde, double enough) {
   const Sample& sample = kde.sample();
-  std::vector<RowIndex> rows;
-  std::vector<double> weights;
-  const bool is_whole = enough >= static_cast<double>(sample.size());
-  if (is_whole) {
-    rows.resize(sample.size());
+  const auto scores = [&](Points points, std::span<const RowIndex> rows) {
+    std::vector<double> logs = paced_zeros(rows.size());
+    // A level is a density, so what underflows need not be found, and would take an outlier ever more images.
+    kde.logpdf_without(points, rows, logs, kde.domain().is_limited() ? log_least_normal : -infinity);
+    for (double& value : logs) value = std::max(value, least_score);
+    return logs;
+  };
+  if (enough >= static_cast<double>(sample.size())) {
+    Buffer<RowIndex> rows(sample.size());
     std::iota(rows.begin(), rows.end(), RowIndex{0});
-  } else {
-    const auto mass = [&](std::size_t row) { return sample.mass(row); };
-    thin(sample.size(), static_cast<std::size_t>(enough), 0, mass, [&](std::size_t row, double chance) {
-      rows.push_back(static_cast<RowIndex>(row));
-      weights.push_back(mass(row) / chance);
-    });
+    return with_values(sample, scores(sample.points(), rows));
   }
-  std::vector<double> logs(rows.size());
-  // A level is a density, so what underflows need not be found, and would take an outlier ever more images.
-  kde.logpdf_without((is_whole ? sample : sample.subset(rows)).points(), rows, logs,
-                     kde.domain().is_limited() ? log_least_normal : -infinity);
-  for (double& value : logs) value = std::max(value, least_score);
-  return is_whole ? with_values(sample, std::move(logs)) : Sample::owning(std::move(logs), 1, weights);
+  const StandIns some = stand_ins(sample, kde.options().adaptation, static_cast<std::size_t>(enough));
+  return Sample::owning(scores(sample.subset(some.rows).points(), some.rows), 1, some.weights, some.repeats);
 }
 
 /// Log-densities of points that stand for the estimate itself.

@@ -104,7 +104,8 @@ inline void check_atol(double atol) {
 /// from low upward and may wrap.
 ///
 /// In one dimension it is within the estimate's rtol. It is exact for a Gaussian or box kernel that is uncorrelated on
-/// the axes that the box restricts. Otherwise it is integrated until four standard errors are within `atol`.
+/// the axes that the box restricts, and within 1e-11 where the box restricts two correlated axes of a Gaussian kernel.
+/// Otherwise it is integrated until four standard errors are within `atol`.
 inline void probability(const Kde& kde, Points low, Points high, std::span<double> result, double atol = 1e-4) {
   detail::check_query(low.dims(), low.size(), kde.dims(), result.size());
   detail::check_query(high.dims(), high.size(), kde.dims(), result.size());

@@ -16,6 +16,7 @@
 
 #include "parzen/column_error.hpp"
 #include "parzen/detail/buffer.hpp"
+#include "parzen/detail/pacer.hpp"
 #include "parzen/detail/parallel.hpp"
 #include "parzen/detail/simd/arrays.hpp"
 #include "parzen/detail/text.hpp"
@@ -35,6 +36,18 @@ inline void check_size(std::size_t rows, std::size_t dims) {
                                 std::to_string(max_dims) + "; its shape is (n, d), one row per observation");
   }
 }
+
+namespace detail {
+
+[[noreturn]] inline void refuse_non_finite_at(double value, std::size_t row, std::size_t axis, std::size_t dims) {
+  const std::string fault = std::string("data must be finite, but has ") +
+                            (std::isnan(value) ? "NaN" : "an infinite value") + " at row " + std::to_string(row);
+  const std::string remedy = "; drop or fill such rows first";
+  if (dims > 1) throw ColumnError(fault + ", ", {axis}, remedy);
+  throw std::invalid_argument(fault + remedy);
+}
+
+}  // namespace detail
 
 /// Finite points with optional importance weights, whose scale is irrelevant, and whole repeat counts.
 /// Rows of weight zero are dropped. A Sample is cheap to copy. It views the caller's memory, which must outlive it
@@ -58,13 +71,10 @@ class Sample {
 
   /// An owning copy of some rows.
   Sample subset(std::span<const RowIndex> rows) const {
-    std::vector<double> weights;
-    std::vector<double> repeats;
-    for (const RowIndex row : rows) {
-      if (!state_->weights.empty()) weights.push_back(weight(row));
-      if (!state_->repeats.empty()) repeats.push_back(repeat(row));
-    }
-    return owning(gather(points(), rows), dims(), weights, std::move(repeats));
+    const auto some = [&](std::span<const double> values) {
+      return detail::tabulated(values.empty() ? 0 : rows.size(), [&](std::size_t i) { return values[rows[i]]; });
+    };
+    return owning(gather(points(), rows), dims(), some(state_->weights), some(state_->repeats));
   }
 
   /// The rows that are present. Every row number below refers to these.
@@ -115,8 +125,9 @@ class Sample {
   Sample() : state_(std::make_shared<State>()) {}
 
   static std::vector<double> gather(Points points, std::span<const RowIndex> rows) {
-    std::vector<double> values(rows.size() * points.dims());
-    for (std::size_t i = 0; i < rows.size(); ++i) {
+    std::vector<double> values = detail::paced_zeros(rows.size() * points.dims());
+    detail::Pacer pacer;
+    for (std::size_t i = 0; i < rows.size(); ++i, pacer.step(points.dims())) {
       for (std::size_t k = 0; k < points.dims(); ++k) values[i * points.dims() + k] = points[rows[i]][k];
     }
     return values;
@@ -175,12 +186,7 @@ class Sample {
   [[noreturn]] void refuse_non_finite() const {
     std::size_t at = 0;
     while (std::isfinite(points().data()[at])) ++at;
-    const std::string fault = std::string("data must be finite, but has ") +
-                              (std::isnan(points().data()[at]) ? "NaN" : "an infinite value") + " at row " +
-                              std::to_string(at / dims());
-    const std::string remedy = "; drop or fill such rows first";
-    if (dims() > 1) throw ColumnError(fault + ", ", {at % dims()}, remedy);
-    throw std::invalid_argument(fault + remedy);
+    detail::refuse_non_finite_at(points().data()[at], at / dims(), at % dims(), dims());
   }
 
   /// Returns their range, unless there are none.
@@ -220,7 +226,8 @@ class Sample {
     while (kept < size() && present(kept)) ++kept;
     if (kept == size()) return;
     kept = 0;
-    for (RowIndex row = 0; row < size(); ++row) {
+    detail::Pacer pacer;
+    for (RowIndex row = 0; row < size(); ++row, pacer.step()) {
       if (!present(row)) continue;
       state.input_rows.push_back(row);
       if (!state.repeats.empty()) state.own_repeats.push_back(state.repeats[row]);
@@ -240,7 +247,7 @@ class Sample {
     state.masses = state.repeats.empty() ? std::span<const double>(state.weights) : state.repeats;
     if (!state.repeats.empty() && !state.weights.empty()) {
       state.own_masses.resize(size());
-      for (std::size_t i = 0; i < size(); ++i) state.own_masses[i] = weight(i) * repeat(i);
+      detail::paced_for(size(), [&](std::size_t i) { state.own_masses[i] = weight(i) * repeat(i); });
       state.masses = state.own_masses;
     }
     while (weight(state.heaviest) != 1) ++state.heaviest;

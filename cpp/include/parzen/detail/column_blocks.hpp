@@ -28,9 +28,9 @@ template <class T>
 bool convert_numbers(const char* from, std::ptrdiff_t stride, std::size_t count, double* to) {
   bool exact = true;
   for (std::size_t i = 0; i < count; ++i) {
-    T value;
+    std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T> value;  // a true byte need not be 1
     std::memcpy(&value, from + static_cast<std::ptrdiff_t>(i) * stride, sizeof value);
-    to[i] = static_cast<double>(value);
+    to[i] = static_cast<double>(static_cast<T>(value));
     if constexpr (std::is_integral_v<T> && sizeof(T) == 8) {
       if (std::abs(to[i]) >= max_exact_count) [[unlikely]] {
         exact = exact && to[i] < static_cast<double>(std::numeric_limits<T>::max()) && static_cast<T>(to[i]) == value;
@@ -46,6 +46,7 @@ inline bool convert_column(const Column& column, std::size_t begin, std::size_t 
   };
   const std::size_t bytes = column.item_size();
   if (column.kind() == Column::Kind::floating) return bytes == 8 ? convert(double{}) : convert(float{});
+  if (column.kind() == Column::Kind::boolean) return convert(bool{});
   const bool is_signed = column.kind() == Column::Kind::signed_integer;
   if (bytes == 8) return is_signed ? convert(std::int64_t{}) : convert(std::uint64_t{});
   if (bytes == 4) return is_signed ? convert(std::int32_t{}) : convert(std::uint32_t{});

@@ -6,15 +6,16 @@
 #include <vector>
 
 #include "parzen/bandwidth.hpp"
+#include "parzen/detail/pacer.hpp"
 #include "parzen/sample.hpp"
 
 namespace parzen::detail {
 
 inline std::vector<double> columns(Points points, std::span<const std::size_t> axes) {
-  std::vector<double> values(points.size() * axes.size());
-  for (std::size_t i = 0; i < points.size(); ++i) {
+  std::vector<double> values = paced_zeros(points.size() * axes.size());
+  paced_for(points.size(), [&](std::size_t i) {
     for (std::size_t k = 0; k < axes.size(); ++k) values[i * axes.size() + k] = points[i][axes[k]];
-  }
+  });
   return values;
 }
 
@@ -31,15 +32,13 @@ inline Bandwidth submatrix(const Bandwidth& bandwidth, std::span<const std::size
 
 /// The weight of each row that is present, or nothing where all are 1.
 inline std::vector<double> weights_of(const Sample& sample) {
-  std::vector<double> weights(sample.total_mass() != sample.count() ? sample.size() : 0);
-  for (std::size_t i = 0; i < weights.size(); ++i) weights[i] = sample.weight(i);
-  return weights;
+  return tabulated(sample.total_mass() != sample.count() ? sample.size() : 0,
+                   [&](std::size_t i) { return sample.weight(i); });
 }
 
 inline std::vector<double> repeats_of(const Sample& sample) {
-  std::vector<double> repeats(sample.count() > static_cast<double>(sample.size()) ? sample.size() : 0);
-  for (std::size_t i = 0; i < repeats.size(); ++i) repeats[i] = sample.repeat(i);
-  return repeats;
+  return tabulated(sample.count() > static_cast<double>(sample.size()) ? sample.size() : 0,
+                   [&](std::size_t i) { return sample.repeat(i); });
 }
 
 /// Other values for the rows of a sample, with its weights and repeats.

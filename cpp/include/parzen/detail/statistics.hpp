@@ -138,7 +138,8 @@ inline double weighted_median(const Sample& rows, std::span<const double> values
 /// The value that would stand at `place` if they were sorted.
 inline double order_statistic(std::vector<double> values, std::size_t place) {
   const auto wanted = values.begin() + static_cast<std::ptrdiff_t>(place);
-  std::nth_element(values.begin(), wanted, values.end());
+  Pacer pacer;
+  std::nth_element(values.begin(), wanted, values.end(), [&](double a, double b) { return pacer.step(), a < b; });
   return *wanted;
 }
 
@@ -150,7 +151,7 @@ inline std::vector<double> quantiles(const Sample& sample, std::size_t axis, std
   std::vector<double> result;
   if (sample.masses().empty()) {
     Buffer<double> values(n);
-    for (std::size_t i = 0; i < n; ++i) values[i] = sample.points()[i][axis];
+    paced_for(n, [&](std::size_t i) { values[i] = sample.points()[i][axis]; });
     auto settled = values.begin();
     for (const double share : shares) {
       const double position = share * static_cast<double>(n - 1);
@@ -165,8 +166,8 @@ inline std::vector<double> quantiles(const Sample& sample, std::size_t axis, std
   struct Entry {
     double value, weight, mass;
   };
-  std::vector<Entry> sorted(n);
-  for (std::size_t i = 0; i < n; ++i) sorted[i] = {sample.points()[i][axis], sample.weight(i), sample.mass(i)};
+  Buffer<Entry> sorted(n);
+  paced_for(n, [&](std::size_t i) { sorted[i] = {sample.points()[i][axis], sample.weight(i), sample.mass(i)}; });
   Pacer pacer;
   std::sort(sorted.begin(), sorted.end(), [&](const Entry& a, const Entry& b) {
     pacer.step();

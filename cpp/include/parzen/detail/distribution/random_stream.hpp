@@ -7,14 +7,16 @@
 #include <cstdint>
 #include <numbers>
 
+#include "parzen/detail/random.hpp"
+
 namespace parzen::detail {
 
 /// Blackman and Vigna's xoshiro256++. Each (seed, stream) pair gives its own sequence.
 class RandomStream {
  public:
   RandomStream(std::uint64_t seed, std::uint64_t stream) {
-    std::uint64_t counter = mix(mix(seed) + stream);
-    for (std::uint64_t& word : state_) word = mix(counter += 0x9E3779B97F4A7C15);
+    Random seeds(Random::mix(Random::mix(seed) + stream));
+    for (std::uint64_t& word : state_) word = seeds.bits();
   }
 
   std::uint64_t bits() {
@@ -49,12 +51,6 @@ class RandomStream {
  private:
   static constexpr std::size_t strips = 256;
   static constexpr double tail_start = 3.6541528853610088;
-
-  static std::uint64_t mix(std::uint64_t z) {
-    z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9;
-    z = (z ^ (z >> 27)) * 0x94D049BB133111EB;
-    return z ^ (z >> 31);
-  }
 
   static double bell(double x) { return std::exp(-x * x / 2); }
 

@@ -9,7 +9,9 @@
 #include <vector>
 
 #include "parzen/adaptation.hpp"
+#include "parzen/detail/columns.hpp"
 #include "parzen/detail/engine/kernel_sum.hpp"
+#include "parzen/detail/pacer.hpp"
 
 namespace parzen::detail {
 
@@ -38,7 +40,9 @@ class Mixture {
       return;
     }
     std::vector<std::vector<RowIndex>> members(scales.size());
-    for (RowIndex row = 0; row < sample.size(); ++row) {
+    places_.reserve(sample.size());
+    Pacer pacer;
+    for (RowIndex row = 0; row < sample.size(); ++row, pacer.step()) {
       const auto layer = std::lower_bound(scales.begin(), scales.end(), adaptation.scales[row]) - scales.begin();
       std::vector<RowIndex>& rows = members[static_cast<std::size_t>(layer)];
       places_.push_back({static_cast<RowIndex>(layer), static_cast<RowIndex>(rows.size())});
@@ -74,7 +78,8 @@ class Mixture {
     const double log_unit = std::max(log_level, log_floor);
     write_in_units(queries, logs, log_unit, add_layer);
     Buffer<RowIndex> faint;
-    for (RowIndex i = 0; i < logs.size(); ++i) {
+    Pacer pacer;
+    for (RowIndex i = 0; i < logs.size(); ++i, pacer.step()) {
       if ((logs[i] < 1 && log_unit > log_floor) || logs[i] == infinity) faint.push_back(i);
     }
     parallel_ranges(logs.size(), 4096, 6, [&](std::size_t begin, std::size_t end) {
@@ -106,10 +111,10 @@ class Mixture {
   void for_each_layer(const Queries& queries, const Totals& totals, Writing writing, const AddLayer& add_layer) const {
     Buffer<RowIndex> left_out(places_.empty() ? 0 : queries.left_out.size());
     for (std::size_t layer = layers_.size(); layer-- > 0;) {
-      for (std::size_t i = 0; i < left_out.size(); ++i) {
+      paced_for(left_out.size(), [&](std::size_t i) {
         const RowIndex row = queries.left_out[i];
         left_out[i] = row != no_row && places_[row].layer == layer ? places_[row].row : no_row;
-      }
+      });
       add_layer(layer, {queries.points, places_.empty() ? queries.left_out : left_out, queries.priced_as},
                 {totals.logs, totals.log_factor + layers_[layer].log_factor, totals.log_floor}, writing);
     }
@@ -126,23 +131,22 @@ class Mixture {
       throw std::invalid_argument("adaptation needs a finite centre and a positive factor and scale for each row");
     }
     if (adaptation.centres.empty() && adaptation.factors.empty()) return sample;
-    std::vector<double> centres = adaptation.centres;
-    if (centres.empty()) centres.assign(sample.points()[0], sample.points()[n]);
+    std::vector<double> centres = paced_copy(
+        {adaptation.centres.empty() ? sample.points().data() : adaptation.centres.data(), n * sample.dims()});
     const bool weighted = !adaptation.factors.empty() || !sample.masses().empty();
-    std::vector<double> weights(weighted ? n : 0);
-    std::vector<double> repeats(sample.count() > static_cast<double>(n) ? n : 0);
-    for (std::size_t i = 0; i < weights.size(); ++i) {
-      weights[i] = sample.weight(i) * (adaptation.factors.empty() ? 1 : adaptation.factors[i]);
-    }
+    std::vector<double> weights = tabulated(weighted ? n : 0, [&](std::size_t i) {
+      return sample.weight(i) * (adaptation.factors.empty() ? 1 : adaptation.factors[i]);
+    });
     const double least = weighted ? 1e-307 * *std::max_element(weights.begin(), weights.end()) : 0;
     for (double& weight : weights) weight = std::max(weight, least);  // no row may round to absent
-    for (std::size_t i = 0; i < repeats.size(); ++i) repeats[i] = sample.repeat(i);
-    return Sample::owning(std::move(centres), sample.dims(), weights, std::move(repeats));
+    return Sample::owning(std::move(centres), sample.dims(), weights, repeats_of(sample));
   }
 
   static std::vector<double> distinct_scales(const Adaptation& adaptation) {
     std::vector<double> scales;
+    Pacer pacer;
     for (const double scale : adaptation.scales) {
+      pacer.step();
       const auto place = std::lower_bound(scales.begin(), scales.end(), scale);
       if (place == scales.end() || *place != scale) scales.insert(place, scale);
       if (scales.size() > Adaptation::max_scales) throw std::invalid_argument("adaptation has over 64 distinct scales");

@@ -13,6 +13,7 @@
 #include "parzen/detail/column_blocks.hpp"
 #include "parzen/detail/scatter.hpp"
 #include "parzen/detail/simd/outcomes.hpp"
+#include "parzen/sample.hpp"
 
 namespace parzen::detail {
 
@@ -50,6 +51,8 @@ bool add_packed_ones(const char* values, std::size_t rows, std::span<double> one
 /// The same for a table that starts with this column. Signed and unsigned integers write 0 and 1 alike.
 inline bool add_packed_ones(const Column& first, std::span<double> ones) {
   const std::size_t item = first.item_size();
+  if (first.kind() == Column::Kind::boolean)
+    return add_packed_ones<bool, std::uint8_t>(first.address(0), first.size(), ones);
   const auto add = first.kind() == Column::Kind::floating
                        ? (item == 8 ? add_packed_ones<double, std::uint64_t> : add_packed_ones<float, std::uint32_t>)
                    : item == 8 ? add_packed_ones<std::uint64_t, std::uint64_t>
@@ -73,6 +76,27 @@ inline bool is_packed(const Columns& data, std::size_t first, std::size_t end) {
   return packed;
 }
 
+/// Throws for the first value, row by row, that is not finite.
+inline void check_finite(const Columns& data) {
+  Block<double> scratch;
+  for (std::size_t begin = 0; begin < data.size(); begin += bin_block, checkpoint()) {
+    const std::size_t count = std::min(bin_block, data.size() - begin);
+    std::size_t first = count;
+    std::size_t axis = 0;
+    double value = 0;
+    for (std::size_t k = 0; k < data.dims(); ++k) {
+      const double* x = read_block(data[k], k, begin, count, scratch, Rounding::allowed);
+      for (std::size_t i = 0; i < first; ++i) {
+        if (std::isfinite(x[i])) continue;
+        first = i;
+        axis = k;
+        value = x[i];
+      }
+    }
+    if (first < count) refuse_non_finite_at(value, begin + first, axis, data.dims());
+  }
+}
+
 /// Counts the ones of columns in any layout, a block of rows at a time, and says what is wrong with any other number.
 inline std::vector<double> count_ones_with_care(const Columns& data) {
   const std::size_t d = data.dims();
@@ -87,16 +111,14 @@ inline std::vector<double> count_ones_with_care(const Columns& data) {
         zeros += x[i] == 0 ? 1 : 0;
       }
       sums[k] += ones;
-      if (ones + zeros == end - begin) continue;
-      sums[(std::all_of(x, x + (end - begin), [](double value) { return std::isfinite(value); }) ? d : 2 * d) + k] = 1;
+      if (ones + zeros != end - begin) sums[d + k] = 1;
     }
   };
-  const Buffer<double> sums = sum_over_shares(data.size(), bin_block, static_cast<double>(d), 3 * d + 8, add);
+  const Buffer<double> sums = sum_over_shares(data.size(), bin_block, static_cast<double>(d), 2 * d + 8, add);
   for (std::size_t k = 0; k < d; ++k) {
-    if (sums[2 * d + k] > 0) refuse_non_finite(k);
-  }
-  for (std::size_t k = 0; k < d; ++k) {
-    if (sums[d + k] > 0) refuse_outcomes(k);
+    if (sums[d + k] == 0) continue;
+    check_finite(data);
+    refuse_outcomes(k);
   }
   return {sums.data(), sums.data() + d};
 }

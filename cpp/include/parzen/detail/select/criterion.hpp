@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "parzen/detail/random.hpp"
 #include "parzen/detail/select/gradient.hpp"
 #include "parzen/detail/select/rows.hpp"
 

@@ -44,10 +44,10 @@ inline std::vector<double> local_means(const Sample& rows, std::span<const doubl
   const KdeOptions options{.rtol = 1e-3, .domain = domain};
   std::vector<double> means = Kde(Sample(rows.points(), weights), window, options).logpdf(points);
   const std::vector<double> plain = Kde(rows, window, options).logpdf(points);
-  for (std::size_t i = 0; i < means.size(); ++i) {
+  paced_for(means.size(), [&](std::size_t i) {
     const double ratio = std::exp(means[i] - plain[i]);
     means[i] = (ratio < infinity ? ratio : 1) * total / rows.total_mass();
-  }
+  });
   return means;
 }
 
@@ -60,35 +60,38 @@ inline std::vector<double> sharpened(const Sample& rows, std::span<const double>
                                      const Ladder& ladder, double strength) {
   const std::size_t d = points.dims();
   KdeOptions options{.rtol = 1e-4, .domain = domain};
-
-  for (const double scale : row_scales) options.adaptation.scales.push_back(std::max(0.9 * scale, ladder.least()));
-  const std::vector<double> plain = Kde(rows, bandwidth, options).logpdf(points);
+  const auto narrowed = [&](std::size_t i) { return std::max(0.9 * row_scales[i], ladder.least()); };
+  KdeOptions plain_options = options;
+  plain_options.adaptation.scales = tabulated(rows.size(), narrowed);
+  const std::vector<double> plain = Kde(rows, bandwidth, std::move(plain_options)).logpdf(points);
+  options.adaptation.scales = tabulated(rows.size(), narrowed);
   double mean_square = 0;
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    mean_square +=
-        options.adaptation.factors.emplace_back(row_scales[i] * row_scales[i]) * rows.mass(i) / rows.total_mass();
-  }
-  const Kde weighted(rows, bandwidth, options);
+  options.adaptation.factors = tabulated(rows.size(), [&](std::size_t i) {
+    const double square = row_scales[i] * row_scales[i];
+    mean_square += square * rows.mass(i) / rows.total_mass();
+    return square;
+  });
+  const Kde weighted(rows, bandwidth, std::move(options));
   constexpr double nudge = 0.1;
-  std::vector<double> centres(points[0], points[points.size()]);
-  std::vector<double> probes(centres.size());
+  std::vector<double> centres = paced_copy({points.data(), points.size() * d});
+  std::vector<double> probes = paced_zeros(centres.size());
   for (std::size_t axis = 0; axis < d; ++axis) {
     const auto logs_at = [&](double side) {
-      for (std::size_t i = 0; i < points.size(); ++i) {
+      paced_for(points.size(), [&](std::size_t i) {
         for (std::size_t k = 0; k < d; ++k)
           probes[i * d + k] = domain[k].fold(points[i][k] + side * scales[i] * bandwidth.factor(k, axis));
-      }
+      });
       return weighted.logpdf(Points(probes, d));
     };
     const std::vector<double> above = logs_at(nudge);
     const std::vector<double> below = logs_at(-nudge);
 
-    for (std::size_t i = 0; i < points.size(); ++i) {
+    paced_for(points.size(), [&](std::size_t i) {
       const double slope = (above[i] - below[i]) / (2 * nudge * scales[i]);
       const double shift = 0.63 * strength * slope * mean_square * std::exp((above[i] + below[i]) / 2 - plain[i]);
       const double limited = std::isnan(shift) ? 0 : std::clamp(shift, -2 * scales[i], 2 * scales[i]);
       for (std::size_t k = 0; k < d; ++k) centres[i * d + k] += limited * bandwidth.factor(k, axis);
-    }
+    });
   }
   return centres;
 }
@@ -132,10 +135,10 @@ class LocalScales {
     for (double& level : scales) level = std::clamp(level + below_all, lowest - 2, lowest + double{levels});
     const auto [least, most] = std::ranges::minmax(scales);
     const double rungs = std::min(rungs_, std::floor((Adaptation::max_scales - 2) / (most - least)));
-    for (double& level : scales) {
-      level =
-          ladder_.clamped(sharpened_gain * scale_of(usual_level_ + std::round(rungs * (level - usual_level_)) / rungs));
-    }
+    paced_for(scales.size(), [&](std::size_t i) {
+      const double level = usual_level_ + std::round(rungs * (scales[i] - usual_level_)) / rungs;
+      scales[i] = ladder_.clamped(sharpened_gain * scale_of(level));
+    });
     return scales;
   }
 

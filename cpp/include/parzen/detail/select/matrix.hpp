@@ -31,10 +31,6 @@ class Square {
     return result;
   }
 
-  static Square factor_of(const Bandwidth& bandwidth) {
-    return lower(bandwidth.dims(), !bandwidth.is_diagonal(), [&](auto i, auto j) { return bandwidth.factor(i, j); });
-  }
-
   static Square inverse_factor_of(const Bandwidth& bandwidth) {
     return lower(bandwidth.dims(), !bandwidth.is_diagonal(),
                  [&](auto i, auto j) { return bandwidth.inverse_factor(i, j); });

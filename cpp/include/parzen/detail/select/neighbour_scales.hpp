@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "parzen/detail/random.hpp"
 #include "parzen/detail/select/local_scales.hpp"
 
 namespace parzen::detail {
@@ -47,7 +48,7 @@ class NeighbourRule final : public Rule {
 
 inline std::vector<double> log_radii(const Sample& rows, const Sample& points, const Bandwidth& bandwidth) {
   const PairEngine engine(rows, bandwidth, {});
-  std::vector<double> radii(points.size());
+  std::vector<double> radii = paced_zeros(points.size());
   Fold{rows, points}.visit(engine, 1e-8, [&](QueryBlock& block) {
     NeighbourRule rule;
     block.visit(rule);
@@ -85,11 +86,10 @@ class NeighbourScales {
 
   /// The scale for a kernel at each row.
   std::vector<double> at(const Sample& sample) const {
-    std::vector<double> scales =
-        power_ == 0 ? std::vector<double>(sample.size()) : log_radii(rows_, sample, bandwidth_);
-    for (double& scale : scales) {
-      scale = std::clamp(std::exp(log_multiple_) * rung(scale - centre_, power_), ladder_.least(), ladder_.most());
-    }
+    std::vector<double> scales = power_ == 0 ? paced_zeros(sample.size()) : log_radii(rows_, sample, bandwidth_);
+    paced_for(scales.size(), [&](std::size_t i) {
+      scales[i] = ladder_.clamped(std::exp(log_multiple_) * rung(scales[i] - centre_, power_));
+    });
     return scales;
   }
 

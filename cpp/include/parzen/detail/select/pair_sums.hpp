@@ -34,7 +34,9 @@ class BinnedLine {
     const double rate = 1 / step;
     std::int64_t first_cell = 0;
     double start = positions[0];
+    Pacer pacer;
     for (std::size_t i = 0; i < positions.size();) {
+      const std::size_t first = i;
       if (i > 0 && (positions[i] - positions[i - 1]) * rate > lags + 4) {  // an outlier costs no more than any point
         first_cell = cells_.back() + static_cast<std::int64_t>(lags) + 2;
         start = positions[i];
@@ -48,6 +50,7 @@ class BinnedLine {
         moment = {moment[0] + m, moment[1] + m * t, moment[2] + m * t * t, moment[3] + m * t * t * t};
       }
       spread(first_cell + cell, start - origin + corner * step, moment);
+      pacer.step(i - first);
     }
   }
 
@@ -149,8 +152,8 @@ class BinnedLine {
 
   Extent extent_;
   double step_, blur_;
-  std::vector<std::int64_t> cells_;
-  std::vector<double> positions_, masses_;
+  Buffer<std::int64_t> cells_;
+  Buffer<double> positions_, masses_;
   std::vector<Series> pairs_;
 };
 

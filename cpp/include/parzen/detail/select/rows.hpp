@@ -8,26 +8,10 @@
 #include <vector>
 
 #include "parzen/detail/select/ties.hpp"
+#include "parzen/detail/thin.hpp"
 #include "parzen/domain.hpp"
 
 namespace parzen::detail {
-
-/// SplitMix64 (Steele, Lea and Flood 2014), which gives the same numbers on every platform.
-class Random {
- public:
-  explicit Random(std::uint64_t seed) : state_(seed) {}
-
-  std::uint64_t bits() {
-    std::uint64_t z = state_ += 0x9E3779B97F4A7C15U;
-    z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9U;
-    z = (z ^ (z >> 27)) * 0x94D049BB133111EBU;
-    return z ^ (z >> 31);
-  }
-  double uniform() { return static_cast<double>(bits() >> 11) * 0x1p-53; }
-
- private:
-  std::uint64_t state_;
-};
 
 /// Collects the rows of a new Sample.
 class RowList {
@@ -63,49 +47,25 @@ class RowList {
 /// Calls body(row, tally) for each run of `sorted` rows that are equal, in their weight too if `by_weight`.
 template <class Body>
 void for_each_distinct(const Sample& sample, std::span<const KeyedRow> sorted, bool by_weight, const Body& body) {
-  const Points points = sample.points();
-  for (std::size_t i = 0; i < sorted.size();) {
-    const RowIndex first = sorted[i].row;
-    Tally tally = Tally::of(sample, first);
-    for (++i; i < sorted.size() && sorted[i].key == sorted[i - 1].key &&
-              std::equal(points[first], points[first + 1], points[sorted[i].row]) &&
-              (!by_weight || sample.weight(sorted[i].row) == sample.weight(first));
-         ++i) {
-      tally.add(Tally::of(sample, sorted[i].row));
+  Pacer pacer;
+  for_each_run(sample, sorted, by_weight, [&](std::span<const KeyedRow> run) {
+    Tally tally;
+    for (const KeyedRow& entry : run) {
+      tally.add(Tally::of(sample, entry.row));
+      pacer.step();
     }
-    body(first, tally);
-  }
+    body(run.front().row, tally);
+  });
 }
 
 /// The same observations in sorted order, with rows of equal values and weight as repeats of one.
 inline Sample merge_equal_rows(const Sample& sample) {
   RowList rows(sample.dims());
+  rows.reserve(sample.size());
   for_each_distinct(sample, sorted_rows(sample), true, [&](RowIndex row, const Tally& tally) {
     rows.add(sample.points()[row], sample.weight(row), tally.count);
   });
   return std::move(rows).sample();
-}
-
-/// Keeps about `size` of `count` items, each with a chance in proportion to its mass, and calls keep(item, chance).
-/// Dividing the masses by the chances leaves every sum unbiased.
-template <class Mass, class Keep>
-void thin(std::size_t count, std::size_t size, std::uint64_t seed, const Mass& mass, const Keep& keep) {
-  double threshold = 0;  // items of at least this mass are certain
-  for (int round = 0; count > size && round < 32; ++round) {
-    double light = 0;
-    auto room = static_cast<double>(size);
-    for (std::size_t i = 0; i < count; ++i) {
-      const bool is_certain = round > 0 && mass(i) >= threshold;
-      light += is_certain ? 0 : mass(i);
-      room -= is_certain ? 1 : 0;
-    }
-    const double before = std::exchange(threshold, light / std::max(room, 1.0));
-    if (round > 0 && threshold > 0.95 * before) break;
-  }
-  Random random(seed);
-  for (std::size_t i = 0; i < count; ++i) {
-    if (random.uniform() * threshold < mass(i)) keep(i, mass(i) < threshold ? mass(i) / threshold : 1.0);
-  }
 }
 
 /// About `size` rows that stand for the sample. A row that stands for others counts as one observation.
@@ -153,15 +113,15 @@ inline Placed unwrapped(const Sample& given, const Domain& domain) {
     }
     extent = {first - widest / 2, first - widest / 2 + period, true};
     if (first == sorted.front()) continue;
-    if (values.empty()) values.assign(sample.points()[0], sample.points()[sample.size()]);
+    if (values.empty()) values = paced_copy({sample.points().data(), sample.size() * d});
     for (std::size_t at = axis; at < values.size(); at += d) values[at] += values[at] < first ? period : 0;
   }
   if (values.empty()) return {sample, Domain(std::move(extents))};
   if (sample.masses().empty()) return {Sample::owning(std::move(values), d), Domain(std::move(extents))};
   RowList rows(d);
   rows.reserve(sample.size());
-  for (std::size_t row = 0; row < sample.size(); ++row)
-    rows.add(&values[row * d], sample.weight(row), sample.repeat(row));
+  paced_for(sample.size(),
+            [&](std::size_t row) { rows.add(&values[row * d], sample.weight(row), sample.repeat(row)); });
   return {std::move(rows).sample(), Domain(std::move(extents))};
 }
 

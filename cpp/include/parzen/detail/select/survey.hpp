@@ -68,6 +68,8 @@ class Survey {
     const std::size_t d = data.sample.dims();
     std::vector<std::pair<std::size_t, double>> kept;
     RowList seen(d);
+    kept.reserve(std::min(size, distinct.size()));
+    seen.reserve(kept.capacity());
     thin(
         distinct.size(), size, 1, [&](std::size_t i) { return distinct.tally(i).mass; },
         [&](std::size_t i, double chance) {
@@ -128,15 +130,16 @@ class Survey {
 
   void keep_independent(const DistinctRows& distinct, std::span<const std::pair<std::size_t, double>> kept) {
     // An atom would pass for one observation that outweighs all the others.
-    std::vector<double> counts;
-    for (const auto& entry : kept) counts.push_back(distinct.tally(entry.first).count);
-    const double usual = order_statistic(counts, (counts.size() - 1) * 9 / 10);
+    const auto count = [&](std::size_t i) { return distinct.tally(kept[i].first).count; };
+    const double usual = order_statistic(tabulated(kept.size(), count), (kept.size() - 1) * 9 / 10);
     RowList rows(steps_.size());
     rows.reserve(kept.size());
     double noise = 0;
     double whole_noise = 0;
+    Pacer pacer;
     for (const auto& [i, chance] : kept) {
       Tally tally = distinct.tally(i);
+      pacer.step(tally.count > 1 ? 16 : 1);
       const bool separate = tally.count > 1 && is_chance(distinct, i);
       if (!separate) tally.cut_to(std::min(tally.count, 8 * usual));
       const double observations = separate ? std::max(1.0, std::round(tally.mass * (tally.mass / tally.square))) : 1;

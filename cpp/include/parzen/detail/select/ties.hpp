@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "parzen/detail/select/rules_of_thumb.hpp"
-#include "parzen/detail/select/sort.hpp"
+#include "parzen/detail/sort.hpp"
 
 namespace parzen::detail {
 
@@ -41,7 +41,7 @@ struct SortedColumn {
   Tally total() const {
     const auto ones = static_cast<double>(tallies.empty() ? size() : 0);
     Tally sum{ones, ones, ones};
-    for (const Tally& tally : tallies) sum.add(tally);
+    paced_for(tallies.size(), [&](std::size_t i) { sum.add(tallies[i]); });
     return sum;
   }
 
@@ -81,14 +81,14 @@ inline void merge_ties(SortedColumn& column) {
   }
   Buffer<Tally> merged;
   merged.reserve(values.size());
-  for (std::size_t i = 0; i < values.size(); ++i) {
+  paced_for(values.size(), [&](std::size_t i) {
     if (i > 0 && is_tie(values[merged.size() - 1], values[i])) {
       merged.back().add(column.tally(i));
     } else {
       values[merged.size()] = values[i];
       merged.push_back(column.tally(i));
     }
-  }
+  });
   values.resize(merged.size());
   column.tallies = std::move(merged);
 }
@@ -104,13 +104,13 @@ inline SortedColumn unmerged_column(const Sample& sample, std::size_t axis) {
     column.values.resize(n);
     Buffer<KeyedRow> given(n);
     Buffer<KeyedRow> sorted(n);
-    for (RowIndex row = 0; row < n; ++row) given[row] = {points[row][axis], row};
+    paced_for(n, [&](std::size_t row) { given[row] = {points[row][axis], static_cast<RowIndex>(row)}; });
     sort_into<KeyedRow>(given, sorted);
     column.tallies.reserve(n);
-    for (std::size_t i = 0; i < n; ++i) {
+    paced_for(n, [&](std::size_t i) {
       column.values[i] = sorted[i].key;
       column.tallies.push_back(Tally::of(sample, sorted[i].row));
-    }
+    });
   }
   return column;
 }
@@ -141,7 +141,8 @@ inline std::vector<Spike> find_spikes(const SortedColumn& column) {
   std::vector<Spike> spikes;
   const std::size_t n = column.size();
   const auto count = [&](std::size_t i) { return i < n ? column.tallies[i].count : 0; };  // i may wrap below zero
-  for (std::size_t i = 0; n >= 8 && i < n; ++i) {
+  Pacer pacer;
+  for (std::size_t i = 0; n >= 8 && i < n; ++i, pacer.step()) {
     if (count(i) < 4) continue;
     const double ground = std::max({count(i - 2), count(i - 1), count(i + 1), count(i + 2)});
     if (count(i) < 1.5 * ground + 2.4 * std::sqrt(ground)) continue;
@@ -214,7 +215,8 @@ inline std::vector<RoundValues> preferred_values(const SortedColumn& column) {
   const double step = rounding_step(column);
   const double centre = column.quantile(0.5);
   std::vector<Lead> leads;
-  for (std::size_t i = 1; i + 1 < column.size(); ++i) {
+  Pacer pacer;
+  for (std::size_t i = 1; i + 1 < column.size(); ++i, pacer.step()) {
     const double own = column.tallies[i].count;
     const double beside = (column.tallies[i - 1].count + column.tallies[i + 1].count) / 2;
     if (own + 2 * beside < 15 || std::abs(column.gap_after(i - 1) + column.gap_after(i) - 2 * step) > 0.2 * step)
@@ -224,7 +226,7 @@ inline std::vector<RoundValues> preferred_values(const SortedColumn& column) {
   }
   std::vector<RoundValues> found;
   for (const int period : {2, 4, 5, 10}) {
-    for (int phase = 0; phase < period; ++phase) {
+    for (int phase = 0; phase < period; ++phase, pacer.step(leads.size())) {
       if (leads_consistently(leads, period, phase)) found.push_back({centre + phase * step, period * step});
     }
   }
@@ -235,7 +237,8 @@ inline std::vector<RoundValues> preferred_values(const SortedColumn& column) {
 inline void complete_heaps(const SortedColumn& column, const RoundValues& round, std::vector<Spike>& spikes) {
   std::vector<bool> is_listed(column.size());
   for (const Spike& spike : spikes) is_listed[spike.index] = true;
-  for (std::size_t i = 1; i + 1 < column.size(); ++i) {
+  Pacer pacer;
+  for (std::size_t i = 1; i + 1 < column.size(); ++i, pacer.step()) {
     const Tally& tally = column.tallies[i];
     const double ground = std::ceil((column.tallies[i - 1].count + column.tallies[i + 1].count) / 2);
     if (is_listed[i] || tally.count <= ground) continue;
@@ -289,7 +292,8 @@ inline double count_dispersion(const SortedColumn& column, double step) {
   double adjacent = 0;  // pairs one step apart, which estimate how many of those chance explains
   double interior = 0;
   double evenly_spaced = 0;
-  for (std::size_t i = 0, j = 0; i < n; ++i) {
+  Pacer pacer;
+  for (std::size_t i = 0, j = 0; i < n; ++i, pacer.step()) {
     total += count(i);
     same += count(i) * count(i);
     while (j + 1 < n && column.values[j] - column.values[i] < 0.913 * step) ++j;

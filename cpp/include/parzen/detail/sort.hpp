@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "parzen/detail/pacer.hpp"
 #include "parzen/sample.hpp"
 
 namespace parzen::detail {
@@ -45,7 +46,9 @@ void sort_into(std::span<const T> from, std::span<T> to, int depth = 0) {  // NO
   const double rate = (static_cast<double>(buckets) - 0.5) / (high - low);
   if (n <= few || depth == 6 || !(rate > 0 && rate < infinity)) {
     std::copy(from.begin(), from.end(), to.begin());
-    if (low < high) std::sort(to.begin(), to.end(), [](const T& a, const T& b) { return sort_key(a) < sort_key(b); });
+    Pacer pacer;
+    const auto is_less = [&](const T& a, const T& b) { return pacer.step(), sort_key(a) < sort_key(b); };
+    if (low < high) std::sort(to.begin(), to.end(), is_less);
     return;
   }
   const auto bucket = [=](const T& item) { return static_cast<std::uint32_t>((sort_key(item) - low) * rate); };
@@ -85,7 +88,7 @@ void sort_into(std::span<const T> from, std::span<T> to, int depth = 0) {  // NO
 inline Buffer<double> sorted_values(const Sample& sample, std::size_t axis) {
   const Points points = sample.points();
   Buffer<double> gathered(points.dims() > 1 ? points.size() : 0);
-  for (std::size_t i = 0; i < gathered.size(); ++i) gathered[i] = points[i][axis];
+  paced_for(gathered.size(), [&](std::size_t i) { gathered[i] = points[i][axis]; });
   Buffer<double> sorted(points.size());
   sort_into<double>({gathered.empty() ? points.data() : gathered.data(), points.size()}, sorted);
   return sorted;
@@ -98,7 +101,9 @@ inline void sort_rows(const Sample& sample, std::span<KeyedRow> entries,
   const std::size_t d = points.dims();
   if (axis == d && sample.masses().empty()) return;
   if (entries.size() <= 16 || axis == d || axis == 64) {
+    Pacer pacer;
     std::sort(entries.begin(), entries.end(), [&](const KeyedRow& a, const KeyedRow& b) {
+      pacer.step();
       const auto [x, y] = std::mismatch(points[a.row] + axis, points[a.row] + d, points[b.row] + axis);
       return x != points[a.row] + d ? *x < *y : sample.weight(a.row) < sample.weight(b.row);
     });
@@ -106,10 +111,11 @@ inline void sort_rows(const Sample& sample, std::span<KeyedRow> entries,
   }
   {
     Buffer<KeyedRow> keyed(entries.size());
-    for (std::size_t i = 0; i < keyed.size(); ++i) keyed[i] = {points[entries[i].row][axis], entries[i].row};
+    paced_for(keyed.size(), [&](std::size_t i) { keyed[i] = {points[entries[i].row][axis], entries[i].row}; });
     sort_into<KeyedRow>(keyed, entries);
   }
-  for (std::size_t begin = 0, end = 0; begin < entries.size(); begin = end) {
+  Pacer pacer;
+  for (std::size_t begin = 0, end = 0; begin < entries.size(); pacer.step(end - begin), begin = end) {
     while (end < entries.size() && entries[end].key == entries[begin].key) ++end;
     if (end - begin > 1) sort_rows(sample, entries.subspan(begin, end - begin), axis + 1);
   }
@@ -119,9 +125,27 @@ inline void sort_rows(const Sample& sample, std::span<KeyedRow> entries,
 /// The sample's rows in lexicographic order, equal ones by weight. Equal rows have equal keys.
 inline Buffer<KeyedRow> sorted_rows(const Sample& sample) {
   Buffer<KeyedRow> entries(sample.size());
-  for (RowIndex row = 0; row < entries.size(); ++row) entries[row] = {0, row};
+  paced_for(entries.size(), [&](std::size_t row) { entries[row] = {0, static_cast<RowIndex>(row)}; });
   sort_rows(sample, entries, 0);
   return entries;
+}
+
+/// Calls body(run) for each run of `sorted` rows that are equal, in their weight too if `by_weight`.
+template <class Body>
+void for_each_run(const Sample& sample, std::span<const KeyedRow> sorted, bool by_weight, const Body& body) {
+  const Points points = sample.points();
+  std::size_t begin = 0;
+  paced_for(sorted.size(), [&](std::size_t last) {
+    const RowIndex first = sorted[begin].row;
+    const std::size_t next = last + 1;
+    if (next < sorted.size() && sorted[next].key == sorted[last].key &&
+        std::equal(points[first], points[first + 1], points[sorted[next].row]) &&
+        (!by_weight || sample.weight(sorted[next].row) == sample.weight(first))) {
+      return;
+    }
+    body(sorted.subspan(begin, next - begin));
+    begin = next;
+  });
 }
 
 }  // namespace parzen::detail
