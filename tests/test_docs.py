@@ -65,22 +65,26 @@ def test_links_lead_somewhere(page):
 
 
 def public_objects():
-    """Every exported name, and each method that parzen defines for an exported class."""
+    """Every exported name, and each method and property that parzen defines for an exported class."""
     for module in map(importlib.import_module, ["parzen", "parzen.sklearn", "parzen.scipy", "parzen.dask"]):
         for name in module.__all__:
             value = getattr(module, name)
-            yield pytest.param(value, True, id=name)
+            yield pytest.param(value, id=name)
             for member_name, member in inspect.getmembers(value) if inspect.isclass(value) else []:
-                function = getattr(member, "fget", member)
+                function = getattr(member, "fget", getattr(member, "func", member))
                 is_ours = inspect.isfunction(function) and inspect.unwrap(function).__module__.startswith("parzen")
                 if is_ours and not re.match(r"_|set_\w+_request", member_name):
-                    yield pytest.param(member, False, id=f"{name}.{member_name}")
+                    yield pytest.param(member, id=f"{name}.{member_name}")
 
 
-@pytest.mark.parametrize(("value", "needs_example"), list(public_objects()))
-def test_docstring(value, needs_example):
+@pytest.mark.parametrize("value", list(public_objects()))
+def test_docstring(value):
     text = inspect.getdoc(value)
     assert text
     example = doctest.DocTestParser().get_doctest(text, {}, str(value), None, 0)
-    assert example.examples or not needs_example
+    assert example.examples
+    if inspect.isfunction(value):
+        section = re.search(r"^Parameters\n-+\n(.*?)(?=^\w+\n-+$)", text, re.M | re.S)
+        described = re.findall(r"\w+", " ".join(re.findall(r"^[^\s:][^:\n]*", section[1], re.M))) if section else []
+        assert set(inspect.signature(value).parameters) - {"self"} <= set(described)
     assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(example).failed == 0

@@ -60,7 +60,14 @@ class Comparison(Mapping[Hashable, Score]):
 
     @property
     def best(self) -> Hashable:
-        """The name with the highest mean."""
+        """The name with the highest mean.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> parzen.compare(range(20), {"normal": parzen.Gaussian, "spiky": lambda x: parzen.KDE(x, 0.1)}).best
+        'normal'
+        """
         return self._ranked()[0]
 
     def __getitem__(self, name: Hashable) -> Score:

@@ -61,6 +61,11 @@ class Distribution:
 
         A periodic axis counts from its low end. Takes and returns the same shapes as `pdf`.
 
+        Parameters
+        ----------
+        x : array_like or DataFrame
+            Points, as for `pdf`.
+
         Examples
         --------
         >>> import parzen
@@ -71,6 +76,11 @@ class Distribution:
 
     def sf(self, x: Any) -> Any:
         """The probability above each point of a 1-D estimate: ``1 − cdf``, accurate where that rounds to zero.
+
+        Parameters
+        ----------
+        x : array_like or DataFrame
+            Points, as for `pdf`.
 
         Examples
         --------
@@ -106,7 +116,8 @@ class Distribution:
         """The probability of the box from `low` to `high`.
 
         In 1-D it is within `rtol`. It is exact for a Gaussian or box kernel whose bandwidth is uncorrelated on the
-        axes that the box restricts. Otherwise it is integrated numerically, with the same result on every call.
+        axes that the box restricts, and within 1e-11 where the box restricts two correlated axes of a Gaussian kernel.
+        Otherwise it is integrated numerically, with the same result on every call.
 
         Parameters
         ----------
@@ -146,8 +157,8 @@ class Distribution:
             Strictly between 0 and 1.
         of : {"data", "estimate"}
             ``"data"`` takes quantiles of the leave-one-out densities; beyond three dimensions, of 65,536 or more
-            random rows. ``"estimate"`` encloses the share of the estimate's own mass, to about 0.005; how much new
-            data that holds depends on the bandwidth.
+            random distinct rows, whatever their order. ``"estimate"`` encloses the share of the estimate's own mass,
+            to about 0.005; how much new data that holds depends on the bandwidth.
 
         Returns
         -------
@@ -169,6 +180,13 @@ class Distribution:
 
     def intervals(self, share: float = 0.95, *, of: ShareOf = "data") -> Array:
         """The highest-density intervals of a 1-D estimate: where the density is at least ``levels(share, of=of)``.
+
+        Parameters
+        ----------
+        share : float
+            Strictly between 0 and 1.
+        of : {"data", "estimate"}
+            What the intervals hold that share of, as for `levels`.
 
         Returns
         -------
@@ -193,6 +211,11 @@ class Distribution:
 
         It is the standard deviation of the rows' kernel values over ``√n``. The bandwidth and any adaptation count as
         fixed, and the bias from smoothing is not included. Takes and returns the same shapes as `pdf`.
+
+        Parameters
+        ----------
+        x : array_like or DataFrame
+            Points, as for `pdf`.
 
         Examples
         --------

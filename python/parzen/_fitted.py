@@ -50,12 +50,26 @@ class FittedDensity(Plotted, Stored):
 
     @property
     def names(self) -> Names:
-        """The data's column names, as a tuple, or None if it had none."""
+        """The data's column names, as a tuple, or None if it had none.
+
+        Examples
+        --------
+        >>> import pandas as pd, parzen
+        >>> parzen.Gaussian(pd.DataFrame({"age": [30, 40]})).names
+        ('age',)
+        """
         return self._names
 
     @property
     def dims(self) -> int:
-        """The number of columns."""
+        """The number of columns.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> parzen.Bernoulli([[0, 1, 1]]).dims
+        3
+        """
         dims: int = self._fit.dims()
         return dims
 

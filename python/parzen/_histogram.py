@@ -94,27 +94,62 @@ class Histogram(FittedDensity):
 
     @property
     def edges(self) -> tuple[Array, ...]:
-        """The increasing edges of each axis: a tuple of d arrays."""
+        """The increasing edges of each axis: a tuple of d arrays.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> parzen.Histogram([1, 3, 3, 9], 2, range=(0, 4)).edges
+        (array([0., 2., 4.]),)
+        """
         return tuple(map(self._fit.edges, range(self.dims)))
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """The number of bins on each axis."""
+        """The number of bins on each axis.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> parzen.Histogram([1, 3, 3, 9], 2, range=(0, 4)).shape
+        (2,)
+        """
         return tuple(len(edges) - 1 for edges in self.edges)
 
     @property
     def shifts(self) -> int:
-        """How many shifted histograms are averaged on each axis."""
+        """How many shifted histograms are averaged on each axis.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> parzen.Histogram([1, 3, 3, 9], 2, shifts=4).shifts
+        4
+        """
         return self._fit.shifts()
 
     @property
     def total(self) -> float:
-        """The number of rows, or the sum of their weights, those outside the range included."""
+        """The number of rows, or the sum of their weights, those outside the range included.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> parzen.Histogram([1, 3, 3, 9], 2, range=(0, 4)).total
+        4.0
+        """
         return self._fit.total()
 
     @property
     def outside(self) -> float:
-        """The part of `total` that is in no cell."""
+        """The part of `total` that is in no cell.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> parzen.Histogram([1, 3, 3, 9], 2, range=(0, 4)).outside
+        1.0
+        """
         return self._fit.outside()
 
     @property
@@ -122,6 +157,12 @@ class Histogram(FittedDensity):
         """Each cell's number of rows, or sum of weights, as float64: exact up to 2⁵³.
 
         Like `pmf` and `density`, it raises ValueError beyond 2²⁷ cells or 64 axes; use `occupied` there.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> parzen.Histogram([1, 3, 3, 9], 2, range=(0, 4)).counts
+        array([1., 2.])
         """
         if self._counts is None:
             self._counts = self._fit.counts()
@@ -129,14 +170,28 @@ class Histogram(FittedDensity):
 
     @property
     def pmf(self) -> Array:
-        """Each cell's share of `total`."""
+        """Each cell's share of `total`.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> parzen.Histogram([1, 3, 3, 9], 2, range=(0, 4)).pmf
+        array([0.25, 0.5 ])
+        """
         if self._pmf is None:
             self._pmf = read_only(self.counts / self.total)
         return self._pmf
 
     @property
     def density(self) -> Array:
-        """Each cell's share of `total`, over its volume."""
+        """Each cell's share of `total`, over its volume.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> parzen.Histogram([1, 3, 3, 9], 2, range=(0, 4)).density
+        array([0.125, 0.25 ])
+        """
         if self._density is None:
             self._density = read_only(self._fit.density()).reshape(self.shape)
         return self._density

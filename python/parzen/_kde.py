@@ -98,47 +98,110 @@ class KDE(Distribution, Plotted, Stored):
 
     @property
     def data(self) -> Array:
-        """The ``(n, d)`` data, read-only."""
+        """The ``(n, d)`` data, read-only.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> parzen.KDE([1, 2], 0.5).data.tolist()
+        [[1.0], [2.0]]
+        """
         return self._observations.rows
 
     @property
     def names(self) -> Names:
-        """The column names, or None."""
+        """The column names, or None.
+
+        Examples
+        --------
+        >>> import pandas as pd, parzen
+        >>> parzen.KDE(pd.DataFrame({"age": [30, 40]}), 5.0).names
+        ('age',)
+        """
         return self._observations.names
 
     @property
     def dims(self) -> int:
-        """The number of columns, d."""
+        """The number of columns, d.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> parzen.KDE([[0, 0], [1, 2]], [0.5, 2.0]).dims
+        2
+        """
         return self._observations.dims
 
     @property
     def kernel(self) -> KernelLike:
-        """The kernel's name, or the function that was given."""
+        """The kernel's name, or the function that was given.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> parzen.KDE([1, 2], 0.5).kernel
+        'gaussian'
+        """
         return self._kernel
 
     @property
     def bounds(self) -> Ranges:
-        """``{index: (low, high)}`` for each bounded axis. An open end is infinite."""
+        """``{index: (low, high)}`` for each bounded axis. An open end is infinite.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> parzen.KDE([1, 2], 0.5, bounds=(0, None)).bounds
+        {0: (0.0, inf)}
+        """
         return ranges_of(self._observations.domain, self.dims, periodic=False)
 
     @property
     def periodic(self) -> Ranges:
-        """``{index: (low, high)}`` for each periodic axis."""
+        """``{index: (low, high)}`` for each periodic axis.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> parzen.KDE([10, 350], 5.0, periodic=(0, 360)).periodic
+        {0: (0.0, 360.0)}
+        """
         return ranges_of(self._observations.domain, self.dims, periodic=True)
 
     @property
     def rtol(self) -> float:
-        """The relative error allowed."""
+        """The relative error allowed.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> parzen.KDE([1, 2], 0.5).rtol
+        1e-06
+        """
         return self._rtol
 
     @property
     def bandwidth(self) -> Array:
-        """The ``(d,)`` bandwidth along each axis: the square roots of the diagonal of `bandwidth_matrix`."""
+        """The ``(d,)`` bandwidth along each axis: the square roots of the diagonal of `bandwidth_matrix`.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> parzen.KDE([[0, 0], [1, 2]], [0.5, 2.0]).bandwidth
+        array([0.5, 2. ])
+        """
         return self._bandwidth.per_axis()
 
     @property
     def bandwidth_matrix(self) -> Array:
-        """The ``(d, d)`` matrix H."""
+        """The ``(d, d)`` matrix H.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> parzen.KDE([[0, 0], [1, 2]], [0.5, 2.0]).bandwidth_matrix.tolist()
+        [[0.25, 0.0], [0.0, 4.0]]
+        """
         return self._bandwidth.matrix()
 
     def pdf(self, x: Any) -> Any:
@@ -167,6 +230,11 @@ class KDE(Distribution, Plotted, Stored):
         """Evaluate the log-density. With the Gaussian kernel it does not underflow, however far the point.
 
         Takes and returns the same shapes as `pdf`.
+
+        Parameters
+        ----------
+        x : array_like or DataFrame
+            Points, as for `pdf`.
 
         Examples
         --------

@@ -56,16 +56,35 @@ class Selection(Stored):
 
     @property
     def bandwidth(self) -> Array:
-        """The ``(d,)`` bandwidth along each axis."""
+        """The ``(d,)`` bandwidth along each axis.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> parzen.select_bandwidth([0, 1, 3], "scott").bandwidth.round(3)
+        array([1.226])
+        """
         return self._bandwidth.per_axis()
 
     @property
     def bandwidth_matrix(self) -> Array:
-        """The ``(d, d)`` matrix H."""
+        """The ``(d, d)`` matrix H.
+
+        Examples
+        --------
+        >>> import parzen
+        >>> parzen.select_bandwidth([0, 1, 3], "scott").bandwidth_matrix.round(3)
+        array([[1.504]])
+        """
         return self._bandwidth.matrix()
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the score against the bandwidth, with the choice marked, on `ax` or a new figure, and return the Axes.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw.
 
         Examples
         --------

@@ -138,14 +138,101 @@ class ChunkedKDE:
         self._outline = outline  # the same estimate of one row
         self._box: Box | None = None
 
-    names = property(lambda self: self._chunks.names, doc="The column names, or None.")
-    dims = property(lambda self: self._chunks.dims, doc="The number of columns, d.")
-    kernel = property(lambda self: self._outline.kernel, doc=KDE.kernel.__doc__)
-    bandwidth = property(lambda self: self._outline.bandwidth, doc=KDE.bandwidth.__doc__)
-    bandwidth_matrix = property(lambda self: self._outline.bandwidth_matrix, doc=KDE.bandwidth_matrix.__doc__)
-    bounds = property(lambda self: self._outline.bounds, doc=KDE.bounds.__doc__)
-    periodic = property(lambda self: self._outline.periodic, doc=KDE.periodic.__doc__)
-    rtol = property(lambda self: self._outline.rtol, doc=KDE.rtol.__doc__)
+    @property
+    def names(self) -> Names:
+        """The column names, or None.
+
+        Examples
+        --------
+        >>> import dask.dataframe as dd, parzen
+        >>> parzen.dask.kde(dd.from_dict({"age": [30, 40]}, npartitions=1), 5.0).names
+        ('age',)
+        """
+        return self._chunks.names
+
+    @property
+    def dims(self) -> int:
+        """The number of columns, d.
+
+        Examples
+        --------
+        >>> import dask.array as da, parzen
+        >>> parzen.dask.kde(da.ones(4), 0.5).dims
+        1
+        """
+        return self._chunks.dims
+
+    @property
+    def kernel(self) -> Any:
+        """The kernel's name, or the function that was given.
+
+        Examples
+        --------
+        >>> import dask.array as da, parzen
+        >>> parzen.dask.kde(da.ones(4), 0.5).kernel
+        'gaussian'
+        """
+        return self._outline.kernel
+
+    @property
+    def bandwidth(self) -> Array:
+        """The ``(d,)`` bandwidth along each axis: the square roots of the diagonal of `bandwidth_matrix`.
+
+        Examples
+        --------
+        >>> import dask.array as da, parzen
+        >>> parzen.dask.kde(da.ones(4), 0.5).bandwidth
+        array([0.5])
+        """
+        return self._outline.bandwidth
+
+    @property
+    def bandwidth_matrix(self) -> Array:
+        """The ``(d, d)`` matrix H.
+
+        Examples
+        --------
+        >>> import dask.array as da, parzen
+        >>> parzen.dask.kde(da.ones(4), 0.5).bandwidth_matrix
+        array([[0.25]])
+        """
+        return self._outline.bandwidth_matrix
+
+    @property
+    def bounds(self) -> dict[int, tuple[float, float]]:
+        """``{index: (low, high)}`` for each bounded axis. An open end is infinite.
+
+        Examples
+        --------
+        >>> import dask.array as da, parzen
+        >>> parzen.dask.kde(da.ones(4), 0.5, bounds=(0, None)).bounds
+        {0: (0.0, inf)}
+        """
+        return self._outline.bounds
+
+    @property
+    def periodic(self) -> dict[int, tuple[float, float]]:
+        """``{index: (low, high)}`` for each periodic axis.
+
+        Examples
+        --------
+        >>> import dask.array as da, parzen
+        >>> parzen.dask.kde(da.ones(4), 0.5, periodic=(0, 24)).periodic
+        {0: (0.0, 24.0)}
+        """
+        return self._outline.periodic
+
+    @property
+    def rtol(self) -> float:
+        """The relative error allowed.
+
+        Examples
+        --------
+        >>> import dask.array as da, parzen
+        >>> parzen.dask.kde(da.ones(4), 0.5).rtol
+        1e-06
+        """
+        return self._outline.rtol
 
     def pdf(self, x: Any) -> Any:
         """Evaluate the density, within `rtol` at every point.
@@ -170,6 +257,11 @@ class ChunkedKDE:
 
     def logpdf(self, x: Any) -> Any:
         """Evaluate the log-density, which does not underflow. Takes and returns the same as `pdf`.
+
+        Parameters
+        ----------
+        x : array_like, DataFrame, or a Dask array or frame
+            Points, as for `pdf`.
 
         Examples
         --------

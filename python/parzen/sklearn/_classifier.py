@@ -97,6 +97,15 @@ class BayesClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Estimate each class's density from ``(n, d)`` rows and their labels.
 
+        Parameters
+        ----------
+        X : array_like or DataFrame
+            ``(n, d)`` rows.
+        y : array_like
+            ``(n,)`` class labels.
+        sample_weight : array_like, optional
+            ``(n,)``, not negative. Whole numbers count as repeated rows.
+
         Examples
         --------
         >>> from parzen.sklearn import BayesClassifier
@@ -133,6 +142,11 @@ class BayesClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def predict_log_proba(self, X: Any) -> Array:
         """The ``(m, classes)`` logarithms of the posteriors, which do not underflow.
 
+        Parameters
+        ----------
+        X : array_like or DataFrame
+            ``(m, d)`` rows, with the columns that `fit` saw.
+
         Examples
         --------
         >>> from parzen.sklearn import BayesClassifier
@@ -149,6 +163,11 @@ class BayesClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> Array:
         """The ``(m, classes)`` posteriors.
 
+        Parameters
+        ----------
+        X : array_like or DataFrame
+            ``(m, d)`` rows, with the columns that `fit` saw.
+
         Examples
         --------
         >>> from parzen.sklearn import BayesClassifier
@@ -159,6 +178,11 @@ class BayesClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Any:
         """The class of least expected loss for each row.
+
+        Parameters
+        ----------
+        X : array_like or DataFrame
+            ``(m, d)`` rows, with the columns that `fit` saw.
 
         Examples
         --------

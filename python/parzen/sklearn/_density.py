@@ -82,7 +82,16 @@ class KernelDensity(DensityMixin, Estimator):  # type: ignore[misc]
         self.leaf_size = leaf_size
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Estimate the density of ``(n, d)`` rows. `y` is there for pipelines.
+        """Estimate the density of ``(n, d)`` rows.
+
+        Parameters
+        ----------
+        X : array_like or DataFrame
+            ``(n, d)`` rows.
+        y : None
+            Not used; pipelines pass it.
+        sample_weight : array_like, optional
+            ``(n,)``, not negative. Whole numbers count as repeated rows.
 
         Examples
         --------
@@ -110,6 +119,11 @@ class KernelDensity(DensityMixin, Estimator):  # type: ignore[misc]
     def score_samples(self, X: Any) -> Array:
         """The log-density at each of ``(m, d)`` rows.
 
+        Parameters
+        ----------
+        X : array_like or DataFrame
+            ``(m, d)`` rows, with the columns that `fit` saw.
+
         Examples
         --------
         >>> from parzen.sklearn import KernelDensity
@@ -121,7 +135,14 @@ class KernelDensity(DensityMixin, Estimator):  # type: ignore[misc]
         return logs
 
     def score(self, X: Any, y: Any = None) -> float:
-        """The total log-density of ``(m, d)`` rows. `y` is there for pipelines.
+        """The total log-density of ``(m, d)`` rows.
+
+        Parameters
+        ----------
+        X : array_like or DataFrame
+            ``(m, d)`` rows, with the columns that `fit` saw.
+        y : None
+            Not used; pipelines pass it.
 
         Examples
         --------
@@ -132,7 +153,14 @@ class KernelDensity(DensityMixin, Estimator):  # type: ignore[misc]
         return float(self.score_samples(X).sum())
 
     def sample(self, n_samples: int = 1, random_state: Any = None) -> Array:
-        """Draw ``(n_samples, d)`` rows, for any kernel. `random_state` is a seed, a RandomState or a Generator.
+        """Draw ``(n_samples, d)`` rows, for any kernel.
+
+        Parameters
+        ----------
+        n_samples : int
+            How many rows.
+        random_state : int, RandomState or Generator, optional
+            A seed or a generator.
 
         Examples
         --------

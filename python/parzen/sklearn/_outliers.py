@@ -59,7 +59,16 @@ class OutlierDetector(OutlierMixin, Estimator):  # type: ignore[misc]
         self.kernel = kernel
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Estimate the density of ``(n, d)`` mostly normal rows, and its threshold. `y` is there for pipelines.
+        """Estimate the density of ``(n, d)`` mostly normal rows, and its threshold.
+
+        Parameters
+        ----------
+        X : array_like or DataFrame
+            ``(n, d)`` rows.
+        y : None
+            Not used; pipelines pass it.
+        sample_weight : array_like, optional
+            ``(n,)``, not negative. Whole numbers count as repeated rows.
 
         Examples
         --------
@@ -86,6 +95,11 @@ class OutlierDetector(OutlierMixin, Estimator):  # type: ignore[misc]
     def score_samples(self, X: Any) -> Array:
         """The log-density at each of ``(m, d)`` rows, leaving out the training row that it equals, if any.
 
+        Parameters
+        ----------
+        X : array_like or DataFrame
+            ``(m, d)`` rows, with the columns that `fit` saw.
+
         Examples
         --------
         >>> from parzen.sklearn import OutlierDetector
@@ -105,6 +119,11 @@ class OutlierDetector(OutlierMixin, Estimator):  # type: ignore[misc]
     def decision_function(self, X: Any) -> Array:
         """`score_samples` less `offset_`: negative for an outlier.
 
+        Parameters
+        ----------
+        X : array_like or DataFrame
+            ``(m, d)`` rows, with the columns that `fit` saw.
+
         Examples
         --------
         >>> from parzen.sklearn import OutlierDetector
@@ -115,6 +134,11 @@ class OutlierDetector(OutlierMixin, Estimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Any:
         """-1 for each outlier, and 1 for each other row.
+
+        Parameters
+        ----------
+        X : array_like or DataFrame
+            ``(m, d)`` rows, with the columns that `fit` saw.
 
         Examples
         --------

@@ -57,7 +57,16 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
         self.rtol = rtol
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Keep ``(n, d)`` rows and their ``(n,)`` or ``(n, k)`` outputs, and settle the bandwidth.
+        """Keep the rows and their outputs, and settle the bandwidth.
+
+        Parameters
+        ----------
+        X : array_like or DataFrame
+            ``(n, d)`` rows.
+        y : array_like
+            ``(n,)`` or ``(n, k)`` outputs.
+        sample_weight : array_like, optional
+            ``(n,)``, not negative. Whole numbers count as repeated rows.
 
         Examples
         --------
@@ -80,6 +89,11 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, Estimator):  # type: ign
 
     def predict(self, X: Any) -> Array:
         """The ``(m,)`` or ``(m, k)`` predictions.
+
+        Parameters
+        ----------
+        X : array_like or DataFrame
+            ``(m, d)`` rows, with the columns that `fit` saw.
 
         Examples
         --------
