@@ -12,11 +12,7 @@ from harness import Table, best_time, clustered, duration
 
 import parzen
 
-LIMITS = {
-    "one bound": {"bounds": {0: (0, None)}},
-    "two bounds": {"bounds": {0: (0, 1)}},
-    "periodic": {"periodic": {0: (0, 1)}},
-}
+LIMITS = [{"bounds": {0: (0, None)}}, {"bounds": {0: (0, 1)}}, {"periodic": {0: (0, 1)}}]
 KERNELS = ["gaussian", "epanechnikov", "exponential"]
 SIZES = [(1000, 1), (10**5, 1), (1000, 2), (20_000, 2), (10**4, 3), (3000, 6), (2000, 16)]
 CALLS = {
@@ -41,33 +37,37 @@ def columns(n, d, seed):
 def variants(data, call):
     """Yields a name and the estimate's arguments, at Scott's bandwidth and at three times that."""
     if call in SELECTIONS:
-        yield "", SELECTIONS[call]
+        yield "chosen", SELECTIONS[call]
         return
-    kernels = (
-        ["gaussian"] if call == "probability" and data.shape[1] > 1 else KERNELS
-    )  # the others take a random number of steps
-    for kernel, stretch in product(kernels, [1, 3]):
+    is_sampled = call == "probability" and data.shape[1] > 1  # other kernels then take a random number of steps
+    for stretch, kernel in product([1, 3], KERNELS[: 1 if is_sampled else None]):
         h = stretch * parzen.KDE(data, "scott", kernel=kernel).bandwidth
         yield f"{kernel}, {stretch}h", {"bandwidth": h, "kernel": kernel}
         if kernel == "gaussian" and len(h) > 1:
-            yield f"full matrix, {stretch}h", {"bandwidth": np.outer(h, h) * (0.3 + 0.7 * np.eye(len(h)))}
+            yield f"gaussian, full matrix, {stretch}h", {"bandwidth": np.outer(h, h) * (0.3 + 0.7 * np.eye(len(h)))}
 
 
 def ratios(call, n, d):
+    """Yields each variant's name, and its ratios for one end and for two."""
     data, points = columns(n, d, 0), columns(n, d, 1)
     use = CALLS.get(call, lambda kde, points: kde)
+
+    def seconds(**arguments):
+        return best_time(lambda: use(parzen.KDE(data, **arguments), points), 0.02, pause=0)[0]
+
     for name, arguments in variants(data, call):
-        plain, *limited = (
-            best_time(lambda: use(parzen.KDE(data, **arguments, **limit), points), 0.02, pause=0)[0]
-            for limit in [{}, *LIMITS.values()]
-        )
+        plain, *limited = (seconds(**arguments, **limit) for limit in [{}, *LIMITS])
         if "-v" in sys.argv:
             print(call, n, d, name, duration(plain), *(f"{time / plain:.1f}" for time in limited), flush=True)
-        yield from ((time / plain, f"{name}, {limit}") for time, limit in zip(limited, LIMITS, strict=True))
+        yield name, (limited[0] / plain, max(limited[1:]) / plain)
 
 
 if __name__ == "__main__":
-    table = Table("Limited over plain: the median and the worst case", "call", *(f"n = {n}, d = {d}" for n, d in SIZES))
-    for call in [word for word in sys.argv[1:] if word != "-v"] or [*CALLS, *SELECTIONS]:
-        cases = [sorted(ratios(call, n, d)) if d <= MOST_DIMENSIONS.get(call, d) else [] for n, d in SIZES]
-        table.row(call, *(f"{c[len(c) // 2][0]:.1f}, {c[-1][0]:.1f} ({c[-1][1]})" if c else "" for c in cases))
+    calls, worst = [word for word in sys.argv[1:] if word != "-v"] or [*CALLS, *SELECTIONS], {}
+    for call, (n, d) in product(calls, SIZES):
+        for name, found in ratios(call, n, d) if d <= MOST_DIMENSIONS.get(call, d) else []:
+            cells = worst.setdefault(name, {})
+            cells[call] = np.maximum(cells.get(call, 0), found)
+    table = Table("Limited over plain, at the worst size: one end / two ends", "bandwidth", *calls)
+    for name, cells in worst.items():
+        table.row(name, *("{:.1f} / {:.1f}".format(*cells[call]) if call in cells else "" for call in calls))

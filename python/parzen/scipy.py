@@ -1,6 +1,6 @@
 """A drop-in for `scipy.stats.gaussian_kde` whose sums run on parzen's core. It needs the extra ``scipy``."""
 
-from functools import partial
+from functools import lru_cache, partial
 from operator import pos
 from typing import Any
 
@@ -178,7 +178,7 @@ class gaussian_kde(_SciPyKDE):  # type: ignore[misc]
         return values.astype(np.promote_types(self.covariance.dtype, columns.dtype), copy=False)
 
     def _sum(self, columns: Any, factor: Array, logarithm: bool) -> Array:
-        """The estimate with the kernel's Cholesky factor given. Nothing is cached: callers may change any attribute."""
+        """The estimate with the kernel's Cholesky factor given. It is built anew: callers may change any attribute."""
         rows, points = (np.ascontiguousarray(each.T, np.float64) for each in (self.dataset, columns))
         weights = np.ascontiguousarray(self.weights, np.float64)
         is_even = len(weights) > 256 and weights.min() == weights.max()
@@ -200,8 +200,14 @@ class gaussian_kde(_SciPyKDE):  # type: ignore[misc]
 
 def _as_bandwidth(factor: Array) -> _core.Bandwidth | None:
     """None unless the core can find this factor again from its square, quickly and to rounding. SciPy allows any."""
+    return None if len(factor) > 64 else _from_factor(np.asarray(factor, np.float64).tobytes(), len(factor))
+
+
+@lru_cache(maxsize=8)  # an optimiser or a quadrature calls with the same factor again and again
+def _from_factor(values: bytes, dims: int) -> _core.Bandwidth | None:
+    factor = np.frombuffer(values).reshape(dims, dims)
     pivots = factor.diagonal().tolist()
-    if len(pivots) > 64 or not all(1e-140 < abs(pivot) < 1e140 for pivot in pivots):
+    if not all(1e-140 < abs(pivot) < 1e140 for pivot in pivots):
         return None
     matrix = factor.dot(factor.T)
     is_firm = all(pivot**2 > 9e-4 * whole for pivot, whole in zip(pivots, matrix.diagonal().tolist(), strict=True))
