@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(parzen VERSION 0.1.0 LANGUAGES CXX)
+project(parzen VERSION 0.1.1 LANGUAGES CXX)
 
 option(PARZEN_OPENMP "Use OpenMP threads where the compiler has them" ON)
 option(PARZEN_INSTALL "Install the headers and the CMake package" ${PROJECT_IS_TOP_LEVEL})

@@ -11,7 +11,7 @@ from ._kde import KDE
 from ._parametric import Bernoulli, Gaussian
 from ._select import Selection, select_bandwidth
 
-__version__ = "0.1.0"
+__version__ = "0.1.1"
 
 __all__ = [
     "KDE",
