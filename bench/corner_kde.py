@@ -51,6 +51,9 @@ def with_kernel(s, kernel):
         scaled = s.data / s.h  # KDEpy cannot find the support of a narrow exponential kernel
         peers = {"KDEpy": lambda: FFTKDE(in_kdepy, 1).fit(scaled).evaluate(s.grid_size)}
         yield Case("grid", kernel, lambda: kde().grid(s.grid_size), peers)
+    if s.grid_size and kernel == "exponential" and d > 1:
+        peers = {"KDEpy": lambda: FFTKDE(in_kdepy, 1).fit(scaled).evaluate(2 * s.grid_size)}
+        yield Case("grid", "exponential, default size", lambda: kde().grid(2 * s.grid_size), peers)
 
 
 def densities(s):

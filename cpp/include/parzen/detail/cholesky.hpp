@@ -14,17 +14,17 @@ namespace parzen::detail {
 /// Overwrites a symmetric matrix with its lower Cholesky factor, reading only the lower triangle.
 /// Returns d, or the first column of which the earlier ones explain all but `least_share` of the variance.
 inline std::size_t cholesky(std::span<double> matrix, std::size_t d, double least_share) {
-  for (std::size_t i = 0; i < d; ++i) {
-    double* row = &matrix[i * d];
-    for (std::size_t j = 0; j <= i; ++j) {
-      const double* earlier = &matrix[j * d];
+  for (std::size_t j = 0; j < d; ++j) {  // column by column, because a column's sums can overlap in the pipeline
+    double* pivots = &matrix[j * d];
+    for (std::size_t i = j; i < d; ++i) {
+      double* row = &matrix[i * d];
       double rest = row[j];
-      for (std::size_t k = 0; k < j; ++k) rest -= row[k] * earlier[k];
-      if (j == i && !(rest > least_share * row[i])) return i;
-      row[j] = j == i ? std::sqrt(rest) : rest / earlier[j];
+      for (std::size_t k = 0; k < j; ++k) rest -= row[k] * pivots[k];
+      if (i == j && !(rest > least_share * row[j])) return j;
+      row[j] = i == j ? std::sqrt(rest) : rest / pivots[j];
     }
-    for (std::size_t j = i + 1; j < d; ++j) row[j] = 0;
-    if (i >= 256) checkpoint();
+    for (std::size_t k = j + 1; k < d; ++k) pivots[k] = 0;
+    if (d >= 256) checkpoint();
   }
   return d;
 }
