@@ -44,7 +44,13 @@ def log_volume(kernel, d):
 def factor(bandwidth, d):
     """L, for a scalar, per-axis or matrix bandwidth."""
     h = np.asarray(bandwidth, float)
-    return np.linalg.cholesky(h) if h.ndim == 2 else np.diag(np.broadcast_to(h, d))
+    if h.ndim < 2:
+        return np.diag(np.broadcast_to(h, d))
+    rest, lower = h.astype(LONG), np.zeros((d, d), LONG)
+    for k in range(d):
+        lower[k:, k] = rest[k:, k] / np.sqrt(rest[k, k])
+        rest -= np.outer(lower[:, k], lower[:, k])
+    return lower
 
 
 def log_kernels(data, points, bandwidth, kernel="gaussian"):

@@ -99,6 +99,13 @@ def test_sources_exactly_on_the_rim(kernel, d, h, engine, rng):
         assert_within(logs, reference.logpdf(data, points, h, kernel), rtol)
 
 
+def test_a_strong_correlation_costs_no_digits_in_the_factor(rng):
+    matrix = np.array([[1, 0.99999], [0.99999, 1]]) * np.outer([0.3, 0.7], [0.3, 0.7])
+    data, points = np.zeros((1, 2)), 3 * rng.multivariate_normal([0, 0], matrix, 50)
+    right = reference.log_kernels(data, points, matrix)[:, 0].astype(float)
+    np.testing.assert_allclose(ENGINES["automatic"](data, matrix, rtol=0).logpdf(points), right, rtol=0, atol=5e-12)
+
+
 def test_tree_over_one_hot_rows():
     data = np.eye(400)[np.r_[:400, :100]]
     assert_within(

@@ -89,6 +89,15 @@ def test_changed_attributes_take_effect(rng):
     assert_allclose(ours(0.5), theirs(0.5), rtol=1e-13)
 
 
+@pytest.mark.parametrize("attribute", ["cho_cov", "covariance"])
+def test_a_changed_factor_counts_and_a_changed_covariance_does_not(rng, attribute):
+    ours, theirs = pair(rng.normal(size=(2, 20)))
+    ours([0, 1])
+    for kde in (ours, theirs):
+        setattr(kde, attribute, 2 * getattr(kde, attribute))
+    assert_allclose(ours([0, 1]), theirs([0, 1]), rtol=1e-13)
+
+
 def half_of_scott(kde):
     return kde.scotts_factor() / 2
 

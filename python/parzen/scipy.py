@@ -103,8 +103,8 @@ class gaussian_kde(_SciPyKDE):  # type: ignore[misc]
         if cov.shape != (self.d, self.d):
             raise ValueError(f"covariance does not have dimension {self.d}; its shape is {cov.shape}")
         # SciPy reads the upper triangle.
-        factor = _linalg.cholesky(np.asarray(self.covariance + cov, np.float64).T, lower=True)
-        return self._sum(mean[:, None], factor, logarithm=False)[0]
+        matrix = np.asarray(self.covariance + cov, np.float64).T
+        return self._sum(mean[:, None], matrix, _linalg.cholesky(matrix, lower=True), logarithm=False)[0]
 
     def integrate_kde(self, other: Any) -> Any:
         """Integrate the product of this estimate and another over the whole space.
@@ -123,8 +123,8 @@ class gaussian_kde(_SciPyKDE):  # type: ignore[misc]
         """
         if other.d != self.d:
             raise ValueError(f"KDEs are not the same dimensionality: this has {self.d}, and the other {other.d}")
-        factor = np.linalg.cholesky(np.asarray(self.covariance + other.covariance, np.float64))
-        return (self._sum(other.dataset, factor, logarithm=False) * other.weights).sum()
+        matrix = np.asarray(self.covariance + other.covariance, np.float64)
+        return (self._sum(other.dataset, matrix, np.linalg.cholesky(matrix), logarithm=False) * other.weights).sum()
 
     def marginal(self, dimensions: Any) -> "gaussian_kde":
         """Keep the given dimensions, and integrate the others out.
@@ -174,18 +174,18 @@ class gaussian_kde(_SciPyKDE):  # type: ignore[misc]
                 f"points have dimension {len(columns)}, dataset has dimension {self.d}; "
                 f"pass shape ({self.d}, m), one column per point, not {columns.shape}"
             )
-        values = self._sum(columns, self.cho_cov, logarithm)
+        values = self._sum(columns, self.covariance, self.cho_cov, logarithm)
         return values.astype(np.promote_types(self.covariance.dtype, columns.dtype), copy=False)
 
-    def _sum(self, columns: Any, factor: Array, logarithm: bool) -> Array:
-        """The estimate with the kernel's Cholesky factor given. It is built anew: callers may change any attribute."""
+    def _sum(self, columns: Any, matrix: Array, factor: Any, logarithm: bool) -> Array:
+        """The estimate for a kernel's matrix and Cholesky factor. It is built anew: callers may change attributes."""
         rows, points = (np.ascontiguousarray(each.T, np.float64) for each in (self.dataset, columns))
         weights = np.ascontiguousarray(self.weights, np.float64)
         is_even = len(weights) > 256 and weights.min() == weights.max()
         rtol = self.rtol
         if rtol is None:
             rtol = 0.0 if len(rows) * len(points) <= 1e7 else max(1e-9, 1e-15 * len(rows))
-        bandwidth, log_det = _as_bandwidth(factor), 0.0
+        bandwidth, log_det = _as_bandwidth(matrix, factor), 0.0
         if bandwidth is None:
             centre = rows[:: 1 + len(rows) // 64].mean(axis=0)
             rows, points = (_whitened(each - centre, factor) for each in (rows, points))
@@ -198,20 +198,27 @@ class gaussian_kde(_SciPyKDE):  # type: ignore[misc]
         return logs if logarithm else np.exp(logs)
 
 
-def _as_bandwidth(factor: Array) -> _core.Bandwidth | None:
+def _as_bandwidth(matrix: Array, factor: Array) -> _core.Bandwidth | None:
     """None unless the core can find this factor again from its square, quickly and to rounding. SciPy allows any."""
-    return None if len(factor) > 64 else _from_factor(np.asarray(factor, np.float64).tobytes(), len(factor))
+    if len(factor) > 64:
+        return None
+    return _from_bytes(np.asarray(matrix, np.float64).tobytes(), np.asarray(factor, np.float64).tobytes(), len(factor))
 
 
 @lru_cache(maxsize=8)  # an optimiser or a quadrature calls with the same factor again and again
-def _from_factor(values: bytes, dims: int) -> _core.Bandwidth | None:
-    factor = np.frombuffer(values).reshape(dims, dims)
+def _from_bytes(matrix_values: bytes, factor_values: bytes, dims: int) -> _core.Bandwidth | None:
+    given, factor = np.frombuffer(matrix_values), np.frombuffer(factor_values).reshape(dims, dims)
     pivots = factor.diagonal().tolist()
     if not all(1e-140 < abs(pivot) < 1e140 for pivot in pivots):
         return None
     matrix = factor.dot(factor.T)
-    is_firm = all(pivot**2 > 9e-4 * whole for pivot, whole in zip(pivots, matrix.diagonal().tolist(), strict=True))
-    return _core.Bandwidth.full(matrix) if is_firm else None
+    if not all(pivot**2 > 9e-4 * whole for pivot, whole in zip(pivots, matrix.diagonal().tolist(), strict=True)):
+        return None
+    # The given matrix has been rounded less often than this square, but SciPy follows the factor where the two differ.
+    if given.size == matrix.size:
+        given = np.where(np.tri(dims, dtype=bool), given.reshape(dims, dims), given.reshape(dims, dims).T)
+        matrix = np.where(abs(given - matrix) <= 1e-14 * abs(matrix), given, matrix)
+    return _core.Bandwidth.full(matrix)
 
 
 def _whitened(rows: Array, factor: Array) -> Array:

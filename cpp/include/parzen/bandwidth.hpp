@@ -106,9 +106,19 @@ class Bandwidth {
     factor_ = matrix_ = std::move(symmetric);
     const double rounding = 2 * static_cast<double>(dims()) * std::numeric_limits<double>::epsilon();
     if (detail::cholesky(factor_, dims(), rounding) != dims()) refuse_indefinite();
-    inverse_ = detail::invert_lower(factor_, dims());
+    if (dims() > 16 || !factorise_precisely()) inverse_ = detail::invert_lower(factor_, dims());
     log_det_ = 0;
     for (std::size_t i = 0; i < dims(); ++i) log_det_ += std::log(factor(i, i));
+  }
+
+  /// Strong correlations cancel digits in the factor and its inverse. Keeping them costs little on a small matrix.
+  bool factorise_precisely() {
+    std::vector<long double> lower(matrix_.begin(), matrix_.end());
+    if (detail::cholesky<long double>(lower, dims(), 0) != dims()) return false;
+    const std::vector<long double> inverse = detail::invert_lower<long double>(lower, dims());
+    factor_.assign(lower.begin(), lower.end());
+    inverse_.assign(inverse.begin(), inverse.end());
+    return true;
   }
 
   double entry(const std::vector<double>& dense, std::size_t i, std::size_t j, double on_diagonal) const {
