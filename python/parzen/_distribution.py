@@ -237,6 +237,8 @@ class Distribution:
 
     def _corners(self, corner: Any, open_end: float, argument: str) -> tuple[Array, bool]:
         dims, names = self._observations.dims, self._observations.names
+        if type(corner) is list and set(map(type, corner)) <= {float} and len(corner) == dims:  # the usual, quickly
+            return np.array([corner]), dims > 1
         if corner is None or isinstance(corner, Mapping):
             ends = by_axis(corner or {}, dims, names, argument)
             columns = [real_array(_opened(ends.get(axis), open_end), argument) for axis in range(dims)]

@@ -115,12 +115,10 @@ class BayesClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         with self._fitting():
             self._check_options()
             X, y = self._validated(X, y)
-            check_classification_targets(y)
             weights = as_sample_weight(sample_weight, len(X))
             if weights is not None and not weights.all():
                 X, y, weights = X[weights > 0], y[weights > 0], weights[weights > 0]
-            self.classes_ = np.unique(y)
-            labels = np.searchsorted(self.classes_, y)
+            self.classes_, labels = _numbered(y)
             self.priors_ = self._priors(np.bincount(labels, weights))
             self.loss_ = self._loss()
             members = _members(labels)
@@ -255,8 +253,24 @@ class BayesClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         return loss
 
 
+def _numbered(y: Any) -> tuple[Any, Indices]:
+    """The sorted classes, and each row's place among them."""
+    if np.can_cast(y.dtype, np.intp):
+        low, high = int(y.min()), int(y.max())
+        if high - low < len(y) // 2:  # plainly classes, and quicker to count than to hash
+            offsets = np.subtract(y, low, dtype=np.intp)
+            is_used = np.bincount(offsets) > 0
+            classes = (np.flatnonzero(is_used) + low).astype(y.dtype)
+            return classes, offsets if is_used.all() else (np.cumsum(is_used) - 1)[offsets]
+    check_classification_targets(y)
+    classes = np.unique(y)
+    return classes, np.searchsorted(classes, y)
+
+
 def _members(labels: Indices) -> list[Indices]:
     """The rows of each class, from their classes' numbers."""
+    if labels.max() < 4:
+        return [np.flatnonzero(labels == each) for each in range(labels.max() + 1)]
     sizes = np.bincount(labels)
     narrow = labels.astype(np.min_scalar_type(len(sizes)))  # NumPy sorts those by radix
     return np.split(np.argsort(narrow, kind="stable"), np.cumsum(sizes)[:-1])

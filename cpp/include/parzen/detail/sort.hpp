@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <numeric>
 #include <span>
@@ -83,6 +84,45 @@ void sort_into(std::span<const T> from, std::span<T> to, int depth = 0) {  // NO
     if (!is_most(full[i])) sort_bucket(full[i]);
   });
   if (n <= cached) insertion_sort(to);
+}
+
+/// Moves the values that pass the test to the front, without a branch on it, and returns their number.
+template <class Test>
+std::size_t move_to_front(std::span<double> values, const Test& passes) {
+  std::size_t count = 0;
+  paced_ranges(values.size(), [&](std::size_t begin, std::size_t end) {
+    std::size_t front = count;
+    for (std::size_t i = begin; i < end; ++i) {
+      const double value = values[i];
+      values[i] = values[front];
+      values[front] = value;
+      front += static_cast<std::size_t>(passes(value));
+    }
+    count = front;
+  });
+  return count;
+}
+
+/// std::nth_element, several times quicker on unordered values and open to Ctrl-C. None may be NaN.
+inline void select_in_place(std::span<double> values, std::size_t place) {
+  for (int round = 0; round < 64 && values.size() > 32; ++round) {
+    // The pivot lies a little past the place, towards the middle, so that the larger part usually goes.
+    std::array<double, 15> probes{};
+    const std::size_t n = values.size();
+    for (std::size_t i = 0; i < probes.size(); ++i) probes[i] = values[(2 * i + 1) * n / (2 * probes.size())];
+    insertion_sort<double>(probes);
+    const double pivot = probes[2 + place * (probes.size() - 4) / n];
+    std::size_t split = move_to_front(values, [pivot](double value) { return value < pivot; });
+    if (split <= place && pivot == probes[0]) {  // ties with the pivot must go too, or nothing might
+      split += move_to_front(values.subspan(split), [pivot](double value) { return value == pivot; });
+      if (place < split) return;
+    }
+    values = place < split ? values.first(split) : values.subspan(split);
+    if (place >= split) place -= split;
+  }
+  Pacer pacer;
+  std::nth_element(values.begin(), values.begin() + static_cast<std::ptrdiff_t>(place), values.end(),
+                   [&](double a, double b) { return pacer.step(), a < b; });
 }
 
 inline Buffer<double> sorted_values(const Sample& sample, std::size_t axis) {

@@ -10,6 +10,7 @@
 
 #include "parzen/detail/pacer.hpp"
 #include "parzen/detail/panels.hpp"
+#include "parzen/detail/sort.hpp"
 #include "parzen/sample.hpp"
 
 namespace parzen::detail {
@@ -137,10 +138,8 @@ inline double weighted_median(const Sample& rows, std::span<const double> values
 
 /// The value that would stand at `place` if they were sorted.
 inline double order_statistic(std::vector<double> values, std::size_t place) {
-  const auto wanted = values.begin() + static_cast<std::ptrdiff_t>(place);
-  Pacer pacer;
-  std::nth_element(values.begin(), wanted, values.end(), [&](double a, double b) { return pacer.step(), a < b; });
-  return *wanted;
+  select_in_place(values, place);
+  return values[place];
 }
 
 /// Quantiles of one column at ascending shares. They interpolate linearly between observations, as NumPy's default
@@ -152,13 +151,17 @@ inline std::vector<double> quantiles(const Sample& sample, std::size_t axis, std
   if (sample.masses().empty()) {
     Buffer<double> values(n);
     paced_for(n, [&](std::size_t i) { values[i] = sample.points()[i][axis]; });
-    auto settled = values.begin();
+    std::size_t settled = 0;  // no value before this place exceeds one from there on
     for (const double share : shares) {
       const double position = share * static_cast<double>(n - 1);
-      const auto below = values.begin() + static_cast<std::ptrdiff_t>(position);
-      std::nth_element(std::exchange(settled, below), below, values.end());
-      const double next = below + 1 == values.end() ? *below : *std::min_element(below + 1, values.end());
-      result.push_back(between(*below, next, position - std::floor(position)));
+      const auto rank = static_cast<std::size_t>(position);
+      select_in_place(std::span(values).subspan(settled), rank - settled);
+      settled = rank;
+      const std::size_t after = std::min(rank + 1, n - 1);
+      double next = values[after];
+      double largest = next;
+      dispatch([&](auto isa) { widen_box(isa, &values[after], n - after, 1, &next, &largest); });
+      result.push_back(between(values[rank], next, position - std::floor(position)));
       checkpoint();
     }
     return result;

@@ -32,11 +32,19 @@ class DecayingSum {
       if (sum_ > 0) sum_ = sum_ * std::exp((t - shift_) * rate_ / 2) * std::exp((t - shift_) * rate_ / 2);
       shift_ = t;
     }
-    const int degree = precisely ? 10 : degree_;
-    sum_ += root_ ? sum<true>(row, degree) : sum<false>(row, degree);
+    double part = 0;
+    measure(RowSet::of(row), precisely, &part);
+    add_measured(part);
   }
 
-  /// Whether `add` ignores `nearest`.
+  /// Writes what each row would add at the present shift. Anchored sums of one kernel may take each other's parts.
+  void measure(const RowSet& rows, bool precisely, double* parts) const {
+    const int degree = precisely ? 10 : degree_;
+    root_ ? measure<true>(rows, degree, parts) : measure<false>(rows, degree, parts);
+  }
+  void add_measured(double part) { sum_ += part; }
+
+  /// Whether the shift is zero for good, so that `add` ignores `nearest`.
   bool is_anchored() const { return shift_ == 0; }
 
   double log_value() const {
@@ -61,11 +69,12 @@ class DecayingSum {
   static constexpr double unboost = std::bit_cast<double>(std::uint64_t{1023 - decay_boost} << 52);
 
   template <bool Root>
-  double sum(const RowValues& row, int degree) const {
+  void measure(const RowSet& rows, int degree, double* parts) const {
     const double rate = rate_ * std::numbers::log2e;
-    return dispatch([&](auto isa) {
-      if (degree == 5) return sum_decay<5, Root>(isa, row, shift_, rate);
-      return degree == 7 ? sum_decay<7, Root>(isa, row, shift_, rate) : sum_decay<10, Root>(isa, row, shift_, rate);
+    dispatch([&](auto isa) {
+      if (degree == 5) return sum_decay<5, Root>(isa, rows, shift_, rate, parts);
+      if (degree == 7) return sum_decay<7, Root>(isa, rows, shift_, rate, parts);
+      sum_decay<10, Root>(isa, rows, shift_, rate, parts);
     });
   }
 
@@ -92,22 +101,55 @@ class DecayRule final : public Rule {
   }
 
   void add(std::size_t slot, const Row& row) override {
-    DecayingSum& sum = sums_[slot];
-    double nearest = 0;
-    // Finding the least of a row pays only while it often lets the row be passed over.
-    if (!sum.is_anchored() || credit_ > 0 || ++unchecked_ % 16 == 0) {
-      nearest = dispatch([&](auto isa) { return row_minimum(isa, row.r2, row.size); });
-      const bool negligible = nearest > cutoffs[slot] && !row.of_proxies;
-      credit_ = negligible ? std::min(credit_ + 3, 64) : std::max(credit_ - 1, 0);
-      if (negligible) return;
+    const bool looks = !sums_[slot].is_anchored() || pays_to_look();
+    const double nearest = looks ? least_of(row) : 0;
+    if (!looks || counts(slot, nearest, row.of_proxies)) add_alone(slot, row, nearest);
+  }
+
+  void add_group(RowGroup& group) override {
+    const bool looks = pays_to_look();
+    group.filter([&](std::size_t slot, std::size_t i) {
+      const bool anchored = sums_[slot].is_anchored();
+      if (anchored && !looks) return true;
+      const double nearest = least_of(group.row(i));
+      const bool is_needed = counts(slot, nearest, group.of_proxies);
+      if (!anchored && is_needed) add_alone(slot, group.row(i), nearest);
+      return anchored && is_needed;
+    });
+    if (group.count == 0) return;
+    std::array<double, group_queries> parts{};
+    sums_[group.slots[0]].measure(group.rows(), group.of_proxies, parts.data());
+    for (std::size_t i = 0; i < group.count; ++i) {
+      sums_[group.slots[i]].add_measured(parts[i]);
+      tighten(group.slots[i]);
     }
-    sum.add(row, nearest, row.of_proxies);
-    cutoffs[slot] = std::min(cutoffs[slot], sum.cutoff(sum.log_lower_bound() + log_share_));
   }
 
   double log_sum(std::size_t slot) const { return sums_[slot].log_value(); }
 
  private:
+  static double least_of(const Row& row) {
+    return dispatch([&](auto isa) { return row_minimum(isa, row.r2, row.size); });
+  }
+
+  /// Finding the least of a row pays only while it often lets the row be passed over.
+  bool pays_to_look() { return credit_ > 0 || ++unchecked_ % 16 == 0; }
+
+  bool counts(std::size_t slot, double nearest, bool of_proxies) {
+    const bool negligible = nearest > cutoffs[slot] && !of_proxies;
+    credit_ = std::clamp(credit_ + (negligible ? 3 : -1), 0, 64);
+    return !negligible;
+  }
+
+  void add_alone(std::size_t slot, const Row& row, double nearest) {
+    sums_[slot].add(row, nearest, row.of_proxies);
+    tighten(slot);
+  }
+
+  void tighten(std::size_t slot) {
+    cutoffs[slot] = std::min(cutoffs[slot], sums_[slot].cutoff(sums_[slot].log_lower_bound() + log_share_));
+  }
+
   double log_share_;
   std::array<DecayingSum, block_queries> sums_;
   int credit_ = 0;
@@ -125,13 +167,18 @@ class CompactRule final : public Rule {
     takes_proxies = true;
   }
 
-  void add(std::size_t slot, const Row& row) override {
-    sums_[slot] += dispatch([&](auto isa) { return sum_compact(isa, shape_, row, 1); });
-  }
+  void add(std::size_t slot, const Row& row) override { add_rows(&slot, RowSet::of(row)); }
+  void add_group(RowGroup& group) override { add_rows(group.slots.data(), group.rows()); }
 
   double log_sum(std::size_t slot) const { return std::log(sums_[slot]); }
 
  private:
+  void add_rows(const std::size_t* slots, const RowSet& rows) {
+    std::array<double, group_queries> parts{};
+    dispatch([&](auto isa) { sum_compact(isa, shape_, rows, parts.data()); });
+    for (std::size_t i = 0; i < rows.count; ++i) sums_[slots[i]] += parts[i];
+  }
+
   Shape shape_;
   std::array<double, block_queries> sums_{};
 };

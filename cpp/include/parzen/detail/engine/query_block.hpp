@@ -24,6 +24,30 @@ struct Row : RowValues {
   bool of_proxies = false;  ///< Whether the points stand in for sources, with masses of either sign.
 };
 
+/// The rows of a few queries to one tile, with its own masses.
+struct RowGroup {
+  const Tile* tile;
+  bool of_proxies = false;
+  std::size_t count = 0;
+  std::array<std::size_t, group_queries> slots{};
+  std::array<double*, group_queries> r2{};
+
+  Row row(std::size_t i) const { return {{r2[i], tile->masses(), tile->padded_size()}, tile, of_proxies}; }
+  RowSet rows() const { return {r2.data(), count, tile->masses(), tile->padded_size()}; }
+  /// Keeps the rows for which `keeps(slot, i)` is true.
+  template <class Test>
+  void filter(const Test& keeps) {
+    std::size_t kept = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      const bool stays = keeps(slots[i], i);
+      slots[kept] = slots[i];
+      r2[kept] = r2[i];
+      kept += stays ? 1 : 0;
+    }
+    count = kept;
+  }
+};
+
 class Rule {
  public:
   Rule() { cutoffs.fill(infinity); }
@@ -33,6 +57,10 @@ class Rule {
 
   /// Receives each tile that may hold a source within the query's cutoff, once.
   virtual void add(std::size_t slot, const Row& row) = 0;
+  /// The same for several rows. Taking them together keeps one row's bookkeeping from stalling the next one's sum.
+  virtual void add_group(RowGroup& group) {
+    for (std::size_t i = 0; i < group.count; ++i) add(group.slots[i], group.row(i));
+  }
 
   /// Per slot, the squared distance beyond which sources may be passed over. `add` may lower it.
   std::array<double, block_queries> cutoffs{};
@@ -206,20 +234,22 @@ class QueryBlock {
     });
     if (served == 0) return 0;
     const Tile& proxies = tree_->proxies(node);
-    for_each_row(geometry_.form(), proxies, served, shifted_.data(), [&](std::size_t slot, const double* r2) {
-      rule_->add(slot, {{r2, proxies.masses(), proxies.padded_size()}, &proxies, true});
+    for_each_group(geometry_.form(), proxies, served, shifted_.data(), [&](RowGroup& group) {
+      group.of_proxies = true;
+      rule_->add_group(group);
     });
     return served;
   }
 
   void visit_tile(const Tile& tile, const Tree::Node* leaf, std::uint64_t slots) {
-    const auto deliver_row = [&](std::size_t slot, double* r2) { deliver(slot, tile, leaf, r2); };
-    for_each_row(Form::product, tile, slots & by_product_, prepared_.data(), deliver_row);
-    for_each_row(geometry_.form(), tile, slots & ~by_product_ & ~direct_, frame_.data(), deliver_row);
+    const auto deliver_group = [&](RowGroup& group) { deliver(group, leaf); };
+    for_each_group(Form::product, tile, slots & by_product_, prepared_.data(), deliver_group);
+    for_each_group(geometry_.form(), tile, slots & ~by_product_ & ~direct_, frame_.data(), deliver_group);
     for_each_slot(slots & direct_, [&](std::size_t slot) {
       std::fill_n(rows_.data(), tile.padded_size(), infinity);
       geometry_.direct_distances(queries_.points[id(slot)], tile.members().data(), tile.size(), rows_.data());
-      deliver(slot, tile, leaf, rows_.data());
+      RowGroup alone{.tile = &tile, .count = 1, .slots = {slot}, .r2 = {rows_.data()}};
+      deliver(alone, leaf);
       checkpoint();
     });
     work_ += static_cast<std::size_t>(std::popcount(slots)) * (d_ + 8);
@@ -228,30 +258,39 @@ class QueryBlock {
     checkpoint();
   }
 
-  /// Calls body(slot, r2) with the distances from each slot's point in `points` to the tile.
+  /// Calls body(group) with the distances from the slots' points in `points` to the tile.
   template <class Body>
-  void for_each_row(Form form, const Tile& tile, std::uint64_t slots, const double* points, const Body& body) {
+  void for_each_group(Form form, const Tile& tile, std::uint64_t slots, const double* points, const Body& body) {
     const std::size_t pitch = form == Form::product ? d_ + 1 : d_;
     while (slots != 0) {
-      std::array<std::size_t, group_queries> group{};
+      RowGroup group{&tile};
       std::array<const double*, group_queries> queries{};
       std::size_t count = 0;
       for (; slots != 0 && count < group_queries; slots &= slots - 1, ++count) {
-        group[count] = static_cast<std::size_t>(std::countr_zero(slots));
-        queries[count] = points + group[count] * pitch;
+        group.slots[count] = static_cast<std::size_t>(std::countr_zero(slots));
+        group.r2[count] = &rows_[count * row_pitch];
+        queries[count] = points + group.slots[count] * pitch;
       }
+      group.count = count;
       dispatch([&](auto isa) {
         distances(isa, form, tile.panels(), geometry_.scale(), queries.data(), count, rows_.data());
       });
-      for (std::size_t i = 0; i < count; ++i) body(group[i], &rows_[i * row_pitch]);
+      body(group);
     }
   }
 
-  void deliver(std::size_t slot, const Tile& tile, const Tree::Node* leaf, double* r2) {
-    Row row{{r2, tile.masses(), tile.padded_size()}, &tile};
-    if ((sensitive_ & bit(slot)) != 0) remeasure(slot, tile, r2);
-    if (left_out(slot) != no_row) leave_out(slot, leaf, r2, row);
-    rule_->add(slot, row);
+  void deliver(RowGroup& group, const Tree::Node* leaf) {
+    if (sensitive_ != 0 || !queries_.left_out.empty()) {
+      group.filter([&](std::size_t slot, std::size_t i) {
+        Row row = group.row(i);
+        if ((sensitive_ & bit(slot)) != 0) remeasure(slot, *group.tile, group.r2[i]);
+        if (left_out(slot) != no_row) leave_out(slot, leaf, group.r2[i], row);
+        const bool has_own_masses = row.masses != group.tile->masses();
+        if (has_own_masses) rule_->add(slot, row);
+        return !has_own_masses;
+      });
+    }
+    rule_->add_group(group);
   }
 
   void remeasure(std::size_t slot, const Tile& tile, double* r2) const {

@@ -62,7 +62,10 @@ class Tree {
     std::array<Node, 2> children;
   };
 
-  static std::size_t leaf_size(const Geometry& geometry) { return geometry.dims() <= 2 ? 128 : tile_capacity; }
+  /// Small leaves prune better, but a row must be many vectors long to outweigh its bookkeeping.
+  static std::size_t leaf_size(const Geometry& geometry) {
+    return geometry.dims() <= 2 && panel_size() < 2 * max_lanes ? tile_capacity / 2 : tile_capacity;
+  }
 
   Tree(const Geometry& geometry, const ProxyScheme& scheme)
       : geometry_(geometry), scheme_(scheme), sources_(geometry.sources()), rows_(geometry.sample().size()) {

@@ -28,7 +28,6 @@ class Splat {
         cusp_(cusp),
         axes_(axes),
         d_(axes.size()),
-
         strides_(d_),
         pitch_(axes.back().size() < 32 ? axes.back().size() : padded_columns()),
         line_(geometry, axes[0], tolerance) {
@@ -127,7 +126,8 @@ class Splat {
       for (std::size_t k = 0; k < d_; node %= strides_[k++]) at[k] = axes_[k][node / strides_[k]];
       return geometry_.exact_distance(at.data(), static_cast<RowIndex>(source));
     };
-    const std::size_t lanes = panel_size() / 2;
+    // Aligned stores are quicker, but not worth the idle lanes where the profile is costly.
+    const std::size_t alignment = cusp_ ? 1 : panel_size() / 2;
     std::vector<double> row_axis = d_ > 1 ? axes_[d_ - 2] : std::vector<double>{0};
     row_axis.resize(row_axis.size() + max_lanes);
     Buffer<double> column_axis(padded_columns());
@@ -168,7 +168,7 @@ class Splat {
               const Range rows = d_ > 1 ? range(last - 1, x[last - 1], share) : Range{0, 1};
               const Range columns = range(last, x[last], share);
               if (columns.size == 0) return;
-              const std::size_t first_column = columns.first & ~(lanes - 1);
+              const std::size_t first_column = columns.first & ~(alignment - 1);
               for (std::size_t row = rows.first; row < rows.first + rows.size; row += max_stamp_rows) {
                 stamps.push_back({i, partial.node + row * pitch_ + first_column, row,
                                   std::min(max_stamp_rows, rows.first + rows.size - row), first_column,
@@ -208,7 +208,6 @@ class Splat {
   std::optional<Cusp> cusp_;
   const std::vector<std::vector<double>>& axes_;
   std::size_t d_;
-
   std::vector<std::size_t> strides_;
   /// Between lines of sums. Short ones are not padded: a vector that passes the end of one adds zeros to the next.
   std::size_t pitch_;

@@ -55,18 +55,40 @@ struct Cell {
   }
 };
 
+/// value(cell) for the cell of a dense grid that has this key. `bins` is scratch, one per axis.
+template <class Value>
+double at_cell(const BinGrid& grid, const std::uint32_t* key, std::span<std::uint32_t> bins, const Value& value) {
+  grid.decode(key, bins.data());
+  Volume volume;
+  for (std::size_t axis = 0; axis < bins.size(); ++axis) volume.include(grid[axis].width(bins[axis]));
+  return value(Cell{&grid, key, volume});
+}
+
+/// Every cell's value by its key, then `elsewhere`. Empty unless that saves time for this many points.
+template <class Value>
+std::vector<double> value_table(const BinGrid& grid, std::size_t points, double elsewhere, const Value& value) {
+  if (!grid.fits_dense() || 4 * grid.cells() > points) return {};
+  std::vector<std::uint32_t> bins(grid.dims());
+  return tabulated(grid.cells() + 1, [&](std::size_t cell) {
+    const auto key = static_cast<std::uint32_t>(cell);
+    return cell < grid.cells() ? at_cell(grid, &key, bins, value) : elsewhere;
+  });
+}
+
 /// Writes value(cell) for the cell of each point: `elsewhere` outside the grid, and NaN for a point with a NaN.
 template <class Value>
 void at_points(const BinGrid& grid, const Columns& points, double elsewhere, std::span<double> out,
                const Value& value) {
   const std::size_t words = grid.words().size();
-  const RowParts parts(points.size(), 4 * points.dims());
+  const std::vector<double> table = value_table(grid, points.size(), elsewhere, value);
+  const RowParts parts(points.size(), (table.empty() ? 4 : 1) * points.dims());
   parallel_for(parts.count, parts.nanoseconds(), [&](std::size_t part, std::size_t /*thread*/) {
     std::vector<Block<std::uint32_t>> blocks(words);
     std::vector<std::uint32_t> key(words);
     parts.for_each_block(part, [&](std::size_t begin, std::size_t count) {
       Block<Volume> volumes;
       const auto include_widths = [&](std::size_t axis, const std::uint32_t* bins) {
+        if (!table.empty()) return;
         const BinAxis& own = grid[axis];
         for (std::size_t i = 0; i < count; ++i) volumes[i].include(own.width(std::min(bins[i], own.size() - 1)));
       };
@@ -74,9 +96,13 @@ void at_points(const BinGrid& grid, const Columns& points, double elsewhere, std
       for (std::size_t w = 0; w < words; ++w) {
         finite &= !grid.locate(grid.words()[w], points, begin, count, blocks[w].data(), include_widths);
       }
-      for (std::size_t i = 0; i < count; ++i) {
-        const bool inside = grid.gather_key(blocks.data(), i, key.data());
-        out[begin + i] = inside ? value(Cell{&grid, key.data(), volumes[i]}) : elsewhere;
+      if (table.empty()) {
+        for (std::size_t i = 0; i < count; ++i) {
+          const bool inside = grid.gather_key(blocks.data(), i, key.data());
+          out[begin + i] = inside ? value(Cell{&grid, key.data(), volumes[i]}) : elsewhere;
+        }
+      } else {
+        for (std::size_t i = 0; i < count; ++i) out[begin + i] = table[blocks[0][i]];
       }
       for (std::size_t axis = 0; !finite && axis < points.dims(); ++axis) {
         Block<double> scratch;
@@ -93,12 +119,7 @@ void at_cells(const BinGrid& grid, const BinCounts& counts, std::span<double> ou
   parallel_ranges(out.size(), 1 << 18, 0.5,
                   [&](std::size_t begin, std::size_t end) { std::fill(out.data() + begin, out.data() + end, 0.0); });
   std::vector<std::uint32_t> bins(grid.dims());
-  counts.for_each([&](const std::uint32_t* key, double /*count*/) {
-    grid.decode(key, bins.data());
-    Volume volume;
-    for (std::size_t axis = 0; axis < bins.size(); ++axis) volume.include(grid[axis].width(bins[axis]));
-    out[*key] = value(Cell{&grid, key, volume});
-  });
+  counts.for_each([&](const std::uint32_t* key, double /*count*/) { out[*key] = at_cell(grid, key, bins, value); });
 }
 
 /// Fills `out` with points that are uniform within cells drawn by their counts. `bins` has one row per count.

@@ -28,6 +28,16 @@ struct RowValues {
   std::size_t size;
 };
 
+/// Several such rows, to the same sources.
+struct RowSet {
+  const double* const* r2;
+  std::size_t count;
+  const double* masses;
+  std::size_t size;
+
+  static RowSet of(const RowValues& row) { return {&row.r2, 1, row.masses, row.size}; }
+};
+
 }  // namespace parzen::detail
 
 #define PARZEN_LOOPS "parzen/detail/simd/profiles.inl"

@@ -38,27 +38,31 @@ struct AnchoredDecay {
   }
 };
 
-template <std::size_t Degree, bool Root>
-double sum_decay(Tag /*isa*/, const RowValues& row, double shift, double rate) {
-  const double span = (1000 + decay_boost) / rate;
-  if (Root || shift != 0) return sum_row(row, Decay<Degree, Root>{shift, rate, -span});
-  using Halves = typename AnchoredDecay<Degree>::Halves;
-  return sum_row(row, AnchoredDecay<Degree>{rate, (Halves)((Bits)splat(span) >> 32 << 32 | 0x7FFF'FFFF)});
+template <class Profile>
+PARZEN_INLINE void sum_rows(RowSet rows, const Profile& profile, double* __restrict sums) {
+  for (std::size_t i = 0; i < rows.count; ++i) sums[i] = sum_row({rows.r2[i], rows.masses, rows.size}, profile);
 }
 
-/// A built-in profile of bounded support, at r^2 * stretch.
+template <std::size_t Degree, bool Root>
+void sum_decay(Tag /*isa*/, const RowSet& rows, double shift, double rate, double* sums) {
+  const double span = (1000 + decay_boost) / rate;
+  if (Root || shift != 0) return sum_rows(rows, Decay<Degree, Root>{shift, rate, -span}, sums);
+  using Halves = typename AnchoredDecay<Degree>::Halves;
+  sum_rows(rows, AnchoredDecay<Degree>{rate, (Halves)((Bits)splat(span) >> 32 << 32 | 0x7FFF'FFFF)}, sums);
+}
+
+/// A built-in profile of bounded support.
 template <Shape Which>
 struct Compact {
-  double stretch;
   PARZEN_INLINE Vec operator()(Vec r2) const {
-    const Vec rest = 1 - r2 * stretch;
+    const Vec rest = 1 - r2;
     if constexpr (Which == Shape::box) return rest >= 0 ? splat(1) : Vec{};
     if constexpr (Which == Shape::tophat) return rest > 0 ? splat(1) : Vec{};
     const Vec u = max(rest, Vec{});
     if constexpr (Which == Shape::epanechnikov) return u;
     if constexpr (Which == Shape::biweight) return u * u;
     if constexpr (Which == Shape::triweight) return u * u * u;
-    if constexpr (Which == Shape::triangular) return max(1 - sqrt(max(r2 * stretch, Vec{})), u / 2);
+    if constexpr (Which == Shape::triangular) return max(1 - sqrt(max(r2, Vec{})), u / 2);
     // cos(pi r / 2) as a series in 1 - r^2, which keeps its relative accuracy at the rim.
     Vec series = splat(cosine_series.back());
 #pragma GCC unroll 16
@@ -90,16 +94,16 @@ PARZEN_INLINE auto with_compact_shape(Shape shape, const Job& job) {
 }
 
 struct CompactSum {
-  const RowValues& row;
-  double stretch;
+  const RowSet& rows;
+  double* sums;
   template <Shape Which>
-  PARZEN_INLINE double apply() const {
-    return sum_row(row, Compact<Which>{stretch});
+  PARZEN_INLINE void apply() const {
+    sum_rows(rows, Compact<Which>{}, sums);
   }
 };
 
-inline double sum_compact(Tag /*isa*/, Shape shape, const RowValues& row, double stretch) {
-  return with_compact_shape(shape, CompactSum{row, stretch});
+inline void sum_compact(Tag /*isa*/, Shape shape, const RowSet& rows, double* sums) {
+  with_compact_shape(shape, CompactSum{rows, sums});
 }
 
 template <class Profile>
@@ -123,7 +127,7 @@ struct CompactValues {
   double* values;
   template <Shape Which>
   PARZEN_INLINE void apply() const {
-    add_row(row, factor, values, Compact<Which>{1});
+    add_row(row, factor, values, Compact<Which>{});
   }
 };
 

@@ -44,9 +44,9 @@ void press(const StampSheet& shared_sheet, const Stamp* stamps, std::size_t coun
       for (std::size_t row = 0; row < stamp.rows; ++row, node += sheet.row_stride) {
         const Vec v = across + shears[row];
         Vec r2 = Which == Shape::box ? max(splat(partials[row]), v * v) : v * v + partials[row];
-        if (Which == Shape::exponential && min_lane(r2) >= 1) continue;
+        if (Which == Shape::exponential && !any_at_most(r2, 1)) continue;
         if constexpr (Which == Shape::box || Which == Shape::tophat) {
-          if (min_lane(abs(r2 - 1)) <= sheet.band) [[unlikely]] {
+          if (any_at_most(abs(r2 - 1), sheet.band)) [[unlikely]] {
             for (std::size_t lane = 0; lane < lanes; ++lane) {
               if (std::abs(r2[lane] - 1) <= sheet.band) r2[lane] = (*sheet.exact)(stamp.source, node + lane);
             }
@@ -64,7 +64,7 @@ struct Press {
   std::size_t count;
   template <Shape Which>
   void apply() const {
-    press<Which>(sheet, stamps, count, Compact<Which>{1});
+    press<Which>(sheet, stamps, count, Compact<Which>{});
   }
 };
 

@@ -29,20 +29,28 @@ PARZEN_INLINE Vec lane_numbers() {
 PARZEN_INLINE Vec min(Vec a, Vec b) { return _mm512_maskz_min_pd(0xFF, a, b); }
 PARZEN_INLINE Vec max(Vec a, Vec b) { return _mm512_maskz_max_pd(0xFF, a, b); }
 PARZEN_INLINE Vec sqrt(Vec a) { return _mm512_maskz_sqrt_pd(0xFF, a); }
+PARZEN_INLINE bool any_at_most(Vec a, double b) { return _mm512_cmp_pd_mask(a, splat(b), _CMP_LE_OQ) != 0; }
 #elif PARZEN_NATIVE_BITS == 256
 PARZEN_INLINE Vec min(Vec a, Vec b) { return _mm256_min_pd(a, b); }
 PARZEN_INLINE Vec max(Vec a, Vec b) { return _mm256_max_pd(a, b); }
 PARZEN_INLINE Vec sqrt(Vec a) { return _mm256_sqrt_pd(a); }
+PARZEN_INLINE bool any_at_most(Vec a, double b) { return _mm256_movemask_pd((Vec)(a <= b)) != 0; }
 #elif PARZEN_NATIVE_BITS == 128
 PARZEN_INLINE Vec min(Vec a, Vec b) { return _mm_min_pd(a, b); }
 PARZEN_INLINE Vec max(Vec a, Vec b) { return _mm_max_pd(a, b); }
 PARZEN_INLINE Vec sqrt(Vec a) { return _mm_sqrt_pd(a); }
+PARZEN_INLINE bool any_at_most(Vec a, double b) { return _mm_movemask_pd((Vec)(a <= b)) != 0; }
 #else
 PARZEN_INLINE Vec min(Vec a, Vec b) { return a < b ? a : b; }
 PARZEN_INLINE Vec max(Vec a, Vec b) { return a > b ? a : b; }
 PARZEN_INLINE Vec sqrt(Vec a) {
   for (std::size_t i = 0; i < lanes; ++i) a[i] = std::sqrt(a[i]);
   return a;
+}
+PARZEN_INLINE bool any_at_most(Vec a, double b) {
+  bool found = false;
+  for (std::size_t i = 0; i < lanes; ++i) found |= a[i] <= b;
+  return found;
 }
 #endif
 
@@ -77,15 +85,30 @@ PARZEN_INLINE double max_lane(Vec a) { return -min_lane(-a); }
 /// Adding this to a double under 2^51 rounds it to an integer, which then stands in the low bits.
 inline constexpr double integer_shift = 0x1.8p52;
 
-/// 2^(x * rate + Boost), for an exponent within [-1021, 1022].
+/// The entries of a table of two vectors at the lowest bits of `index`.
+PARZEN_INLINE Bits look_up(const std::uint64_t* table, Bits index) {
+#if PARZEN_NATIVE_BITS == 512
+  return (Bits)_mm512_permutex2var_epi64(load<__m512i>(table), (__m512i)index, load<__m512i>(table + lanes));
+#else
+  for (std::size_t i = 0; i < lanes; ++i) index[i] = table[index[i] % (2 * lanes)];
+  return index;
+#endif
+}
+
+/// 2^(x * rate + Boost), for an exponent within [-1021, 1022], at least as precise as a polynomial of that degree.
+/// Eight lanes look up a sixteenth power in one instruction, which shortens the polynomial.
 template <std::size_t Degree, int Boost = 0>
 PARZEN_INLINE Vec exp2(Vec x, double rate) {
-  const Vec shifted = x * rate + (integer_shift + Boost);
-  const Vec fraction = x * rate - (shifted - (integer_shift + Boost));
-  Vec power = splat(exp2_coefficients<Degree>[Degree]);
+  constexpr std::size_t steps = lanes == 8 ? exp2_sixteenths.size() : 1;
+  constexpr std::size_t degree = steps > 1 ? Degree / 2 + 1 : Degree;
+  constexpr double shift = integer_shift / steps + Boost;
+  const Vec shifted = x * rate + shift;
+  const Vec fraction = x * rate - (shifted - shift);
+  Vec power = splat(exp2_coefficients<degree, steps>[degree]);
 #pragma GCC unroll 16
-  for (std::size_t k = 1; k <= Degree; ++k) power = power * fraction + exp2_coefficients<Degree>[Degree - k];
-  return (Vec)((Bits)power + ((Bits)shifted << 52));
+  for (std::size_t k = 1; k <= degree; ++k) power = power * fraction + exp2_coefficients<degree, steps>[degree - k];
+  if constexpr (steps == 1) return (Vec)((Bits)power + ((Bits)shifted << 52));
+  return power * (Vec)(look_up(exp2_sixteenths.data(), (Bits)shifted) + ((Bits)shifted << 48));
 }
 
 /// e^x for any x up to 1400, rounding gradually to zero or infinity. The relative error is (2 + |x|) epsilon.

@@ -16,7 +16,7 @@ void weigh_decay(Tag /*isa*/, const RowValues& row, double shift, double rate, d
 template <std::size_t Which = static_cast<std::size_t>(Shape::box)>
 void weigh_compact(Tag isa, Shape shape, const RowValues& row, double* weights) {
   constexpr auto candidate = static_cast<Shape>(Which);
-  if (shape == candidate) return weigh_row(row, Compact<candidate>{1}, weights);
+  if (shape == candidate) return weigh_row(row, Compact<candidate>{}, weights);
   if constexpr (candidate != Shape::cosine) weigh_compact<Which + 1>(isa, shape, row, weights);
 }
 
