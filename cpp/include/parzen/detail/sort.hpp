@@ -6,9 +6,11 @@
 #include <cstdint>
 #include <numeric>
 #include <span>
+#include <type_traits>
 #include <vector>
 
 #include "parzen/detail/pacer.hpp"
+#include "parzen/detail/simd/arrays.hpp"
 #include "parzen/sample.hpp"
 
 namespace parzen::detail {
@@ -39,9 +41,13 @@ void sort_into(std::span<const T> from, std::span<T> to, int depth = 0) {  // NO
   const std::size_t n = from.size();
   double low = infinity;
   double high = -infinity;
-  for (const T& item : from) {
-    low = std::min(low, sort_key(item));
-    high = std::max(high, sort_key(item));
+  if constexpr (std::is_same_v<T, double>) {
+    dispatch([&](auto isa) { widen_box(isa, from.data(), n, 1, &low, &high); });
+  } else {
+    for (const T& item : from) {
+      low = std::min(low, sort_key(item));
+      high = std::max(high, sort_key(item));
+    }
   }
   const std::size_t buckets = n > cached ? 1024 : 2 * n;
   const double rate = (static_cast<double>(buckets) - 0.5) / (high - low);

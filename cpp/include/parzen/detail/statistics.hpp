@@ -142,11 +142,22 @@ inline double order_statistic(std::vector<double> values, std::size_t place) {
   return values[place];
 }
 
+/// The value at a position between two ranks, given the values at those.
+inline double between_ranks(double below, double above, double fraction) {
+  return fraction > 0 ? std::lerp(below, above, std::min(fraction, 1.0)) : below;
+}
+
+/// NumPy's default quantile of values that ascend.
+inline double sorted_quantile(std::span<const double> values, double share) {
+  const double position = share * static_cast<double>(values.size() - 1);
+  const auto rank = static_cast<std::size_t>(position);
+  return between_ranks(values[rank], values[std::min(rank + 1, values.size() - 1)], position - std::floor(position));
+}
+
 /// Quantiles of one column at ascending shares. They interpolate linearly between observations, as NumPy's default
 /// does, and repeats count as repeated rows. A row's copies sit at the mass below each plus half its own weight.
 inline std::vector<double> quantiles(const Sample& sample, std::size_t axis, std::span<const double> shares) {
   const std::size_t n = sample.size();
-  const auto between = [](double a, double b, double t) { return t > 0 ? std::lerp(a, b, std::min(t, 1.0)) : a; };
   std::vector<double> result;
   if (sample.masses().empty()) {
     Buffer<double> values(n);
@@ -161,7 +172,7 @@ inline std::vector<double> quantiles(const Sample& sample, std::size_t axis, std
       double next = values[after];
       double largest = next;
       dispatch([&](auto isa) { widen_box(isa, &values[after], n - after, 1, &next, &largest); });
-      result.push_back(between(values[rank], next, position - std::floor(position)));
+      result.push_back(between_ranks(values[rank], next, position - std::floor(position)));
       checkpoint();
     }
     return result;
@@ -186,7 +197,7 @@ inline std::vector<double> quantiles(const Sample& sample, std::size_t axis, std
       mass_below += sorted[i++].mass;
     const Entry& next = sorted[std::min(i + 1, n - 1)];
     const double past_last_copy = position - (mass_below + sorted[i].mass - sorted[i].weight / 2);
-    result.push_back(between(sorted[i].value, next.value, 2 * past_last_copy / (sorted[i].weight + next.weight)));
+    result.push_back(between_ranks(sorted[i].value, next.value, 2 * past_last_copy / (sorted[i].weight + next.weight)));
   }
   return result;
 }

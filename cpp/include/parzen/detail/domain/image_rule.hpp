@@ -46,17 +46,14 @@ class ImageRule final : public Rule {
   }
 
   void add(std::size_t slot, const Row& row) override {
-    const double nearest = dispatch([&](auto isa) { return row_minimum(isa, row.r2, row.size); });
-    if (nearest > cutoffs[slot]) return;
-    if (row.tile != tile_) load(*row.tile);
-    Slot& query = slots_[slot];
-    dispatch([&](auto isa) {
-      weigh_by_images(isa, {places_.data(), rising_.data(), falling_.data()}, query.series,
-                      {row.r2, power_ == 1 ? row.masses : nullptr, row.size}, tolerance_, masses_.data());
-      if (power_ == 2) square_factors(isa, row, masses_.data());
-    });
-    query.sum.add({row.r2, masses_.data(), row.size}, nearest);
-    cutoffs[slot] = std::min(cutoffs[slot], query.sum.cutoff(query.sum.log_lower_bound() + query.log_share));
+    add_terms(slot, row, lookout_.pays());
+    tighten(slot);
+  }
+
+  void add_group(RowGroup& group) override {
+    const bool looks = lookout_.pays();
+    for (std::size_t i = 0; i < group.count; ++i) add_terms(group.slots[i], group.row(i), looks);
+    for (std::size_t i = 0; i < group.count; ++i) tighten(group.slots[i]);
   }
 
  private:
@@ -74,6 +71,25 @@ class ImageRule final : public Rule {
         reach2_(-2 * std::log(tolerance_ / 32)),
         max_order_(2 + static_cast<std::ptrdiff_t>((2 * ShortAxis::max_place + std::sqrt(reach2_)) / axis.period())),
         terms_(2 * block_queries * series_size(), 0.0) {}
+
+  void add_terms(std::size_t slot, const Row& row, bool looks) {
+    Slot& query = slots_[slot];
+    looks = looks || !query.sum.is_anchored();
+    const double nearest = looks ? Lookout::least_of(row) : 0;
+    if (looks && !lookout_.counts(row, nearest, cutoffs[slot])) return;
+    if (row.tile != tile_) load(*row.tile);
+    dispatch([&](auto isa) {
+      weigh_by_images(isa, {places_.data(), rising_.data(), falling_.data()}, query.series,
+                      {row.r2, power_ == 1 ? row.masses : nullptr, row.size}, tolerance_, masses_.data());
+      if (power_ == 2) square_factors(isa, row, masses_.data());
+    });
+    query.sum.add({row.r2, masses_.data(), row.size}, nearest);
+  }
+
+  void tighten(std::size_t slot) {
+    const Slot& query = slots_[slot];
+    cutoffs[slot] = std::min(cutoffs[slot], query.sum.cutoff(query.sum.log_lower_bound() + query.log_share));
+  }
 
   std::size_t series_size() const { return static_cast<std::size_t>(2 * max_order_ + 1); }
 
@@ -131,6 +147,7 @@ class ImageRule final : public Rule {
   std::ptrdiff_t max_order_;
   Buffer<double> terms_;
   std::array<Slot, block_queries> slots_{};
+  Lookout lookout_;
   const Tile* tile_ = nullptr;
   alignas(64) std::array<double, tile_capacity> places_{}, rising_{}, falling_{}, masses_{};
 };

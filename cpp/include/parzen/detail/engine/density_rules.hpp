@@ -86,6 +86,27 @@ class DecayingSum {
   double sum_ = 0;
 };
 
+/// Finding the least of a row pays only while it often lets the row be passed over.
+class Lookout {
+ public:
+  bool pays() { return credit_ > 0 || ++unchecked_ % 16 == 0; }
+
+  static double least_of(const Row& row) {
+    return dispatch([&](auto isa) { return row_minimum(isa, row.r2, row.size); });
+  }
+
+  /// Whether a row must be summed. Proxies always must, because their masses have both signs.
+  bool counts(const Row& row, double least, double cutoff) {
+    const bool negligible = least > cutoff && !row.of_proxies;
+    credit_ = std::clamp(credit_ + (negligible ? 3 : -1), 0, 64);
+    return !negligible;
+  }
+
+ private:
+  int credit_ = 0;
+  unsigned unchecked_ = 0;
+};
+
 /// Gaussian and exponential kernels. A source is passed over where all the mass at its distance would add less than
 /// half the tolerance to what is known of the sum.
 class DecayRule final : public Rule {
@@ -101,18 +122,18 @@ class DecayRule final : public Rule {
   }
 
   void add(std::size_t slot, const Row& row) override {
-    const bool looks = !sums_[slot].is_anchored() || pays_to_look();
-    const double nearest = looks ? least_of(row) : 0;
-    if (!looks || counts(slot, nearest, row.of_proxies)) add_alone(slot, row, nearest);
+    const bool looks = !sums_[slot].is_anchored() || lookout_.pays();
+    const double nearest = looks ? Lookout::least_of(row) : 0;
+    if (!looks || lookout_.counts(row, nearest, cutoffs[slot])) add_alone(slot, row, nearest);
   }
 
   void add_group(RowGroup& group) override {
-    const bool looks = pays_to_look();
+    const bool looks = lookout_.pays();
     group.filter([&](std::size_t slot, std::size_t i) {
       const bool anchored = sums_[slot].is_anchored();
       if (anchored && !looks) return true;
-      const double nearest = least_of(group.row(i));
-      const bool is_needed = counts(slot, nearest, group.of_proxies);
+      const double nearest = Lookout::least_of(group.row(i));
+      const bool is_needed = lookout_.counts(group.row(i), nearest, cutoffs[slot]);
       if (!anchored && is_needed) add_alone(slot, group.row(i), nearest);
       return anchored && is_needed;
     });
@@ -128,19 +149,6 @@ class DecayRule final : public Rule {
   double log_sum(std::size_t slot) const { return sums_[slot].log_value(); }
 
  private:
-  static double least_of(const Row& row) {
-    return dispatch([&](auto isa) { return row_minimum(isa, row.r2, row.size); });
-  }
-
-  /// Finding the least of a row pays only while it often lets the row be passed over.
-  bool pays_to_look() { return credit_ > 0 || ++unchecked_ % 16 == 0; }
-
-  bool counts(std::size_t slot, double nearest, bool of_proxies) {
-    const bool negligible = nearest > cutoffs[slot] && !of_proxies;
-    credit_ = std::clamp(credit_ + (negligible ? 3 : -1), 0, 64);
-    return !negligible;
-  }
-
   void add_alone(std::size_t slot, const Row& row, double nearest) {
     sums_[slot].add(row, nearest, row.of_proxies);
     tighten(slot);
@@ -152,8 +160,7 @@ class DecayRule final : public Rule {
 
   double log_share_;
   std::array<DecayingSum, block_queries> sums_;
-  int credit_ = 0;
-  unsigned unchecked_ = 0;
+  Lookout lookout_;
 };
 
 /// The cutoff for a kernel that ends at `support`, with room for rounding in a box's distance.

@@ -161,9 +161,10 @@ class Line {
 inline LineChoice sheather_jones(const Sample& sample, const Extent& extent) {
   const double deviation = deviations(sample)[0];
   SortedColumn column = unmerged_column(sample, 0);
-  // Quartiles are found far sooner among sorted values.
-  const double spread = robust_spread(
-      sample.masses().empty() ? Sample(Points(column.values.data(), column.size(), 1)) : sample, 0, deviation, 1.349);
+  const std::vector<double> quartiles =
+      sample.masses().empty() ? std::vector{sorted_quantile(column.values, 0.25), sorted_quantile(column.values, 0.75)}
+                              : quantiles(sample, 0, std::array{0.25, 0.75});
+  const double spread = robust_spread(quartiles, deviation, 1.349);
   check_scale(spread);
   merge_ties(column);
   const double n = sample.effective_size();

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -36,8 +37,7 @@ inline std::vector<double> deviations(const Sample& sample) {
 }
 
 /// min(deviation, IQR / iqr_per_deviation), or the deviation alone where the quartiles coincide.
-inline double robust_spread(const Sample& sample, std::size_t axis, double deviation, double iqr_per_deviation) {
-  const std::vector<double> quartiles = quantiles(sample, axis, std::array{0.25, 0.75});
+inline double robust_spread(std::span<const double> quartiles, double deviation, double iqr_per_deviation) {
   if (is_rounding_gap(quartiles[0], quartiles[1])) return deviation;
   return std::min(deviation, (quartiles[1] - quartiles[0]) / iqr_per_deviation);
 }
@@ -56,7 +56,9 @@ inline std::vector<double> silverman_rule(std::vector<double> spreads, double n)
 
 inline std::vector<double> robust_silverman_rule(const Sample& sample, double n) {
   std::vector<double> h = deviations(sample);
-  for (std::size_t k = 0; k < h.size(); ++k) h[k] = 0.9 * robust_spread(sample, k, h[k], 1.34) * std::pow(n, -0.2);
+  for (std::size_t k = 0; k < h.size(); ++k) {
+    h[k] = 0.9 * robust_spread(quantiles(sample, k, std::array{0.25, 0.75}), h[k], 1.34) * std::pow(n, -0.2);
+  }
   return h;
 }
 
