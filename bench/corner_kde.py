@@ -102,6 +102,8 @@ def distribution(s):
         scipy, ends = gaussian_kde(data.T), ([1.0] * d, [3.0] * d)
         tilted, box = partial(parzen.KDE, data, scipy.covariance), {"SciPy": lambda: scipy.integrate_box(*ends, rng=0)}
         yield Case("probability", "full matrix", lambda: tilted().probability(*ends), box, tolerance=2e-3)
+        closely = partial(parzen.KDE.probability, low=ends[0], high=ends[1], atol=1e-6)  # about SciPy's own error
+        yield Case("probability", "atol=1e-6", lambda: closely(tilted()), box, tolerance=1e-4)
     if d > 1:
         yield Case("marginal", "", lambda: kde().marginal(0), {"SciPy": lambda: gaussian_kde(data.T).marginal(0)})
         yield Case("conditional", "", lambda: kde().conditional({0: 2.0}))

@@ -34,6 +34,7 @@ def choice(sizes=(10, 300, 3000, 30_000, 10**6, 10**7)):
                 ["tiles"] * (n * m <= 3e9) + ["tree"] * (d > 2 or n * m <= 3e9 or width < 1) + ["lattice"] * (d <= 3)
             )
             times = {engine: seconds(engine, data, h, points, 0.01) for engine in ["auto", *forced]}
+            times["auto"] = min(times["auto"], seconds("auto", data, h, points, 0.01))  # the first run met fresh memory
             best = min(forced, key=times.get)
             cases[f"d = {d}, m = {m}, {width} x Scott, against {best}"] = times["auto"] / times[best]
         where = max(cases, key=cases.get)

@@ -10,6 +10,7 @@ import reference_domain
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import KERNELS
 from scipy import stats
+from scipy.special import ndtr
 
 import parzen
 
@@ -61,6 +62,29 @@ class TestProbability:
         normal = stats.multivariate_normal(cov=matrix, abseps=1e-12)
         right = [normal.cdf(top, lower_limit=bottom) for bottom, top in zip(low, high, strict=True)]
         assert_allclose(parzen.KDE([[0, 0]], matrix).probability(low, high), right, atol=1e-11, rtol=0)
+
+    @pytest.mark.every_isa
+    @pytest.mark.parametrize(("d", "atol"), [(3, 1e-7), (4, 1e-6), (9, 1e-5), (33, 1e-4)])
+    @pytest.mark.parametrize("strongest", [0.7, 0.999])
+    def test_many_correlated_axes_keep_a_small_atol(self, d, atol, strongest, rng):
+        """Given one common factor the axes are independent, so a rule along that factor gives the mass."""
+        loadings, h = np.linspace(-0.6, strongest, d), rng.uniform(0.5, 2, d)
+        matrix = (np.outer(loadings, loadings) + np.diag(1 - loadings**2)) * np.outer(h, h)
+        data, weights = rng.normal(0, 0.5, (20, d)), rng.uniform(1, 2, 20)
+        low, high = np.log(d) * h * rng.uniform(0.6, 1.5, (2, d)) * [[-1], [1]]
+        low[1], high[2] = -np.inf, np.inf
+        factor = np.linspace(-8, 8, 801)[:, None, None]
+        below = [ndtr(((end - data) / h - loadings * factor) / np.sqrt(1 - loadings**2)) for end in (low, high)]
+        right = 0.02 * stats.norm.pdf(factor.ravel()) @ (below[1] - below[0]).prod(2) @ weights / weights.sum()
+        assert 0.05 < right < 0.95
+        found = parzen.KDE(data, matrix, weights=weights).probability(low, high, atol=atol)
+        assert_allclose(found, right, atol=atol, rtol=0)
+
+    @pytest.mark.parametrize("correlation", [-0.4999999, 0.5, 1 - 1e-14])
+    def test_orthant_of_a_nearly_singular_matrix(self, correlation):
+        kde = parzen.KDE([[0, 0, 0]], correlation + (1 - correlation) * np.eye(3))
+        right = 1 / 8 + 3 * np.arcsin(correlation) / (4 * np.pi)
+        assert_allclose(kde.probability([0, 0, 0], atol=1e-6), right, atol=1e-6, rtol=0)
 
     def test_two_axes_with_bounds_and_seams(self, cube):
         points, weights = quadrature([0, -0.2], [0.4, 0.3], 40)

@@ -280,3 +280,23 @@ def test_training_rows_are_known_despite_rounding(rng):
     detector = OutlierDetector().fit(X)
     assert_array_equal(detector.predict(X / 3 * 3 + 1 - 1), detector.predict(X))
     assert np.mean(detector.predict(X) == -1) == pytest.approx(0.05)
+
+
+@pytest.mark.parametrize(
+    "classes",
+    [
+        np.array([False, True]),
+        np.int8([-128, 0, 127]),
+        np.uint8([3, 4, 5, 9, 255]),
+        np.array([-(2**63), 2 - 2**63]),
+        np.array([-(2**63), 2**63 - 1]),
+        np.uint64([2**64 - 2, 2**64 - 1]),
+    ],
+    ids=str,
+)
+def test_whole_labels_keep_their_values_and_type(classes, rng):
+    places = rng.integers(len(classes), size=600)
+    X = 20 * places[:, None] + rng.normal(size=(600, 1))
+    model = BayesClassifier("gaussian").fit(X, classes[places])
+    assert_array_equal(model.classes_, classes, strict=True)
+    assert_array_equal(model.predict(X), classes[places], strict=True)

@@ -371,3 +371,13 @@ class TestPickles:
         state = Histogram([0, 1], 2).__getstate__() | damage
         with pytest.raises(pickle.UnpicklingError, match="damaged"):
             Histogram.__new__(Histogram).__setstate__(state)
+
+
+@pytest.mark.every_isa
+@pytest.mark.parametrize("method", ["pdf", "logpdf", "stderr"])
+@pytest.mark.parametrize(("d", "options"), [(1, {}), (2, {}), (3, {}), (2, {"shifts": 3})])
+def test_many_points_get_what_a_few_do(method, d, options, rng):
+    """More points than cells go through a table of the cells."""
+    at = getattr(Histogram(rng.normal(size=(60, d)), 5, **options), method)
+    points = np.r_[rng.normal(0, 2, (2997, d)), np.full((3, d), [[np.nan], [np.inf], [-1e300]])]
+    assert_array_equal(at(points), np.concatenate([at(part) for part in np.split(points, 200)]))

@@ -53,6 +53,19 @@ void correlated_normal() {
   check::near(result[0], normal_cdf(1), 1e-6);
 }
 
+/// Equal correlations of a half give an orthant the mass 1 / (d + 1).
+void orthants() {
+  for (const std::size_t d : {3, 5, 33}) {
+    std::vector<double> matrix(d * d, 0.5);
+    for (std::size_t k = 0; k < d; ++k) matrix[k * d + k] = 1;
+    const std::vector<double> origin(d, 0.0);
+    const Kde kde(Sample(Points(origin, d)), Bandwidth::full(matrix, d));
+    std::array<double, 1> result{};
+    parzen::probability(kde, Points(origin, d), Points(std::vector(d, 99.0), d), result, 1e-3);
+    check::near(result[0], 1 / static_cast<double>(d + 1), 1e-3);
+  }
+}
+
 void error_of_a_box_is_binomial() {
   const Kde kde(Sample::owning({0, 0.1, 5, 6}, 1), Bandwidth::isotropic(1, 1), {.kernel = parzen::Shape::box});
   std::array<double, 1> result{};
@@ -68,4 +81,4 @@ void bad_domains() {
 
 }  // namespace
 
-int main() { return check::run({half_normal, correlated_normal, error_of_a_box_is_binomial, bad_domains}); }
+int main() { return check::run({half_normal, correlated_normal, orthants, error_of_a_box_is_binomial, bad_domains}); }

@@ -32,6 +32,25 @@ void sorting_agrees_with_the_standard_library() {
   }
 }
 
+void selection_agrees_with_sorting() {
+  for (const std::size_t n : {1, 33, 200, 3001}) {
+    for (const double step : {1e-9, 0.3, 3.0, 100.0}) {  // from no ties to nothing else
+      std::vector<double> values = normals(n);
+      for (double& value : values) value = std::round(value / step);
+      std::vector<double> sorted = values;
+      std::ranges::sort(sorted);
+      for (const std::size_t place : {std::size_t{0}, n / 4, n / 2, n * 9 / 10, n - 1}) {
+        for (std::vector<double> copy : {values, sorted, std::vector(sorted.rbegin(), sorted.rend())}) {
+          detail::select_in_place(copy, place);
+          std::ranges::sort(std::span(copy).first(place));
+          std::ranges::sort(std::span(copy).subspan(place + 1));
+          check::that(copy == sorted, "the values are parted at the place");
+        }
+      }
+    }
+  }
+}
+
 void pair_means_agree_with_direct_sums() {
   std::vector<double> values = normals(300);
   for (double& value : values) value = std::fmod(std::abs(value), 2);
@@ -83,6 +102,7 @@ void the_public_calls_work_together() {
 }  // namespace
 
 int main() {
-  return check::run({sorting_agrees_with_the_standard_library, pair_means_agree_with_direct_sums,
-                     the_gradient_agrees_with_differences, the_public_calls_work_together});
+  return check::run({sorting_agrees_with_the_standard_library, selection_agrees_with_sorting,
+                     pair_means_agree_with_direct_sums, the_gradient_agrees_with_differences,
+                     the_public_calls_work_together});
 }

@@ -11,7 +11,8 @@
 
 #include "parzen/cumulative.hpp"
 #include "parzen/detail/distribution/normal_box.hpp"
-#include "parzen/detail/distribution/ray_sum.hpp"
+#include "parzen/detail/distribution/normal_integrand.hpp"
+#include "parzen/detail/distribution/ray_integrand.hpp"
 #include "parzen/marginal.hpp"
 
 namespace parzen {
@@ -86,12 +87,13 @@ inline double box_mass(const Kde& kde, const double* low, const double* high, do
   const auto law = [&](std::size_t d) -> const RadialLaw& {
     return laws.try_emplace(d, kde.kernel(), d).first->second;
   };
-  if (!separates(kde)) return RaySum(kde, sides, kde.bandwidth(), axes, law(kde.dims()), atol).mass();
+  if (!separates(kde)) {
+    return BoxIntegral(kde, sides, RayIntegrand(kde, sides, law(kde.dims())), law(kde.dims()), atol).mass();
+  }
   const Bandwidth bandwidth = submatrix(kde.bandwidth(), axes);
   if (bandwidth.is_diagonal()) return product_mass(kde, sides, law(1));
   if (sides.size() == 2) return NormalBox(kde, sides, bandwidth).mass();
-  std::iota(axes.begin(), axes.end(), 0);
-  return RaySum(kde, sides, bandwidth, axes, law(axes.size()), atol).mass();
+  return BoxIntegral(kde, sides, NormalIntegrand(bandwidth), law(axes.size()), atol).mass();
 }
 
 inline void check_atol(double atol) {

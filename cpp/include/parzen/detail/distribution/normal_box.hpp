@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "parzen/detail/distribution/ray_sum.hpp"
+#include "parzen/detail/distribution/box_integral.hpp"
 
 namespace parzen::detail {
 
