@@ -43,7 +43,7 @@ def check_every_engine(data, bandwidth, h, rng, kernel="gaussian", rtols=(0, 1e-
     total = masses.get("weights", 1) * np.asarray(masses.get("repeats", 1), np.longdouble)
     right = reference.logpdf(data, points, bandwidth, kernel, total)
     right_loo = reference.loo_logpdf(data, bandwidth, kernel, rows=rows, **masses)
-    for engine in ["tiles", "tree", "lattice"] if kernel == "gaussian" and data.shape[1] <= 3 else ["tiles", "tree"]:
+    for engine in ["tiles", "tree"] + ["lattice"] * (data.shape[1] <= (3 if kernel == "gaussian" else 1)):
         for rtol in rtols:
             kde = ENGINES[engine](data, bandwidth, kernel=kernel, rtol=rtol, **masses)
             assert_within(kde.logpdf(points), right, rtol)
@@ -91,7 +91,7 @@ def test_high_dimensions(kind, d, form, rng):
 
 @pytest.mark.parametrize("kernel", ["box", "tophat", "epanechnikov", "cosine"])
 @pytest.mark.parametrize(("d", "h"), [(1, 49.0), (1, 98.0), (2, 5.0), (2, 10.0), (3, 3.0), (3, 6.0)])
-@pytest.mark.parametrize("engine", ["tiles", "tree"])
+@pytest.mark.parametrize("engine", ["tiles", "tree", "lattice"])
 def test_sources_exactly_on_the_rim(kernel, d, h, engine, rng):
     data, points = rng.integers(0, 3 * h, (600, d)), rng.integers(-h, 4 * h, (100, d))
     for rtol in [0, 1e-6]:
@@ -155,6 +155,20 @@ def test_dense_sources_are_summed_through_proxies(kernel, d, form, rng):
         assert_within(
             ENGINES["tree"](data, bandwidth, kernel=kernel, weights=weights, rtol=rtol).logpdf(points), right, rtol
         )
+
+
+@pytest.mark.parametrize("kernel", KERNELS[1:])
+@pytest.mark.parametrize("kind", DATA)
+@pytest.mark.parametrize("h", [1e-3, 0.3, 50])
+def test_sweeps_along_a_line(kernel, kind, h, rng):
+    """The queries fill several parts, and a window holds from no source to all of them."""
+    data = DATA[kind](rng, 3000, 1)
+    weights = np.exp(8 * rng.normal(size=3000)) if h == 0.3 else np.ones(3000)
+    points, rows = queries_for(data, h, rng, each=700), rng.integers(3000, size=40)
+    picked = rng.integers(len(points), size=60)
+    kde = ENGINES["lattice"](data, h, kernel=kernel, weights=weights if h == 0.3 else None)
+    assert_within(kde.logpdf(points)[picked], reference.logpdf(data, points[picked], h, kernel, weights), 1e-6)
+    assert_within(kde.loo_logpdf()[rows], reference.loo_logpdf(data, h, kernel, weights, rows=rows), 1e-6)
 
 
 @pytest.mark.parametrize("kind", DATA)

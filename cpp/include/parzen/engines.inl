@@ -7,6 +7,7 @@ template void KernelSum::evaluate<>(const LatticeEngine*, const Queries&, const 
                                     double);
 template void PairEngine::for_each_block<>(Engine, const Queries&, std::span<RowIndex>, double,
                                            const std::function<void(QueryBlock&)>&) const;
+template std::span<RowIndex> SweepEngine::add<>(const Queries&, std::span<RowIndex>, const Totals&) const;
 template void QueryBlock::visit<>(Rule&);
 
 }  // namespace parzen::detail

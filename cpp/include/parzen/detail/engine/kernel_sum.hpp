@@ -12,6 +12,7 @@
 #include "parzen/detail/engine/density_rules.hpp"
 #include "parzen/detail/engine/lattice_engine.hpp"
 #include "parzen/detail/engine/pair_engine.hpp"
+#include "parzen/detail/engine/sweep_engine.hpp"
 
 namespace parzen::detail {
 
@@ -25,6 +26,7 @@ class KernelSum {
         engine_(engine) {
     if (!forces_pairs() && LatticePlanner::applies(geometry(), tolerance))
       lattices_.emplace(pairs_, tolerance, engine == Engine::lattice);
+    if (!forces_pairs() && SweepEngine::applies(geometry())) sweep_.emplace(geometry(), tolerance);
   }
 
   const PairEngine& pairs() const { return pairs_; }
@@ -38,6 +40,12 @@ class KernelSum {
   /// Writing::new_densities writes the sums themselves instead, which spares a logarithm and an exponential.
   void add(const Queries& queries, const Totals& totals, Writing writing = Writing::add_logs) const {
     const auto add_rest = [&](std::span<RowIndex> ids, double priced) {
+      if (pays_to_sweep(ids.size(), priced)) {
+        const auto before = static_cast<double>(ids.size());
+        ids = sweep_->add(queries, ids, totals);
+        priced *= static_cast<double>(ids.size()) / before;
+      }
+      if (ids.empty()) return;
       visit_pairs(queries, ids, priced, [&](QueryBlock& block) { add_block(block, totals); });
     };
     evaluate(lattices_ ? &*lattices_ : nullptr, queries, totals, writing, add_rest,
@@ -81,6 +89,12 @@ class KernelSum {
 
   bool forces_pairs() const { return engine_ == Engine::tiles || engine_ == Engine::tree; }
 
+  bool pays_to_sweep(std::size_t count, double priced_queries) const {
+    if (!sweep_) return false;
+    return sweep_->cost(count).total(priced_queries) <
+           (forces_lattices() ? infinity : pairs_.cheapest_cost(priced_queries));
+  }
+
   static bool all_finite(Points points) {
     double low = 0;
     double high = 0;
@@ -120,6 +134,7 @@ class KernelSum {
   double tolerance_;
   Engine engine_;
   std::optional<LatticeEngine> lattices_;
+  std::optional<SweepEngine> sweep_;
 };
 
 #ifdef PARZEN_EXTERN_ENGINES

@@ -13,7 +13,8 @@
 
 namespace parzen::detail {
 
-/// `automatic` is the only one for users. The others serve tests and benchmarks; `lattice` applies where it can.
+/// `automatic` is the only one for users. The others serve tests and benchmarks; `lattice` takes a lattice
+/// or a sweep where one applies.
 /// `once` is automatic too, for an estimate that serves one call: it builds only what that call pays for.
 enum class Engine : unsigned char { automatic, tiles, tree, lattice, once };
 
