@@ -4,6 +4,7 @@
 """
 
 import sys
+from functools import partial
 
 import mlpack
 import numpy as np
@@ -50,10 +51,10 @@ def grids():
         report(table, f"{size}^{d} nodes, {kernel}", target, ours, peer, errors)
 
 
-def kdepy_scattered(data, points, h, size):
+def kdepy_scattered(data, points, h, size, kernel="gaussian"):
     low, high = np.minimum(data.min(), points.min()) - 0.1, np.maximum(data.max(), points.max()) + 0.1
     d = data.shape[1]
-    values = kdepy_grid(data, h, "gaussian", nodes_of([np.linspace(low, high, size)] * d))
+    values = kdepy_grid(data, h, kernel, nodes_of([np.linspace(low, high, size)] * d))
     return map_coordinates(values.reshape([size] * d), (points.T - low) * ((size - 1) / (high - low)), order=1)
 
 
@@ -72,6 +73,8 @@ def compare_scattered(table, job, target, n, d, peer_call, kernel="gaussian", pa
 def scattered():
     table = Table("n = m = 1,000,000, against a KDEpy grid and interpolation; largest relative error", *COLUMNS)
     compare_scattered(table, "1-D", 8, 10**6, 1, lambda *given: kdepy_scattered(*given, 65_536))
+    bounded = partial(kdepy_scattered, size=65_536, kernel="epanechnikov")
+    compare_scattered(table, "1-D Epanechnikov", "", 10**6, 1, bounded, "epanechnikov")
     compare_scattered(table, "2-D", 8, 10**6, 2, lambda *given: kdepy_scattered(*given, 2048))
 
 

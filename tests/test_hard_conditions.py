@@ -136,6 +136,21 @@ def test_every_phase_of_a_long_call_looks_for_ctrl_c(name):
     run(script, PRELUDE + textwrap.dedent(POLL_GAP))
 
 
+def test_a_signal_handler_may_compute_in_the_middle_of_a_call():
+    run("""
+        import signal
+
+        def cube(d, atol):
+            return parzen.KDE(np.zeros((1, d)), 1 + np.eye(d)).probability([-1] * d, [1] * d, atol=atol)
+
+        right, inner = cube(3, 2e-7), []
+        signal.signal(signal.SIGALRM, lambda *_: inner.append(cube(12, 1e-2)))
+        signal.setitimer(signal.ITIMER_REAL, 0.001)
+        assert cube(3, 2e-7) == right
+        assert inner == [cube(12, 1e-2)]
+    """)
+
+
 def everything(data):
     kde = parzen.KDE(data)
     points = data[:500]

@@ -45,7 +45,7 @@ void quantiles() {
       places.push_back((1 - shares.back()) / 2);
     }
     std::vector<double> products(chain_points);
-    dispatch([&](auto isa) { chain_masses(isa, chain, places.data(), products.data()); });
+    dispatch([&](auto isa) { chain_masses(isa, chain, 0, places.data(), products.data()); });
     for (std::size_t i = 0; i < chain_points; ++i) {
       const long double t = i % 2 == 0 ? -places[i] : places[i];
       const long double tail = std::erfc(t / std::numbers::sqrt2_v<long double>) / 2;

@@ -127,7 +127,8 @@ class Cumulative {
   /// Whether a call of this many sums goes by the trees, which are then built.
   bool prepare(std::size_t sums) const {
     // A few sums are usually one call of many, so they share a tree unless that is costly or a scan is as quick.
-    const bool by_tree = sums > 4 || (kde_.sample().size() > 256 && kde_.sample().size() < 4096);
+    const bool is_tiny = kde_.sample().size() <= 256 && kde_.image_sum() == nullptr;  // each image takes a scan
+    const bool by_tree = sums > 4 || (!is_tiny && kde_.sample().size() < 4096);
     for (std::size_t i = 0; by_tree && i < layers_.size(); ++i) layers_[i].build_tree();
     return by_tree;
   }

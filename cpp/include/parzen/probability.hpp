@@ -93,7 +93,7 @@ inline double box_mass(const Kde& kde, const double* low, const double* high, do
   const Bandwidth bandwidth = submatrix(kde.bandwidth(), axes);
   if (bandwidth.is_diagonal()) return product_mass(kde, sides, law(1));
   if (sides.size() == 2) return NormalBox(kde, sides, bandwidth).mass();
-  return BoxIntegral(kde, sides, NormalIntegrand(bandwidth), law(axes.size()), atol).mass();
+  return BoxIntegral(kde, sides, NormalIntegrand(bandwidth, atol), law(axes.size()), atol).mass();
 }
 
 inline void check_atol(double atol) {

@@ -33,7 +33,7 @@ struct BoxTask {
 };
 
 /// Each group of Integrand::group centres shifts a quasi-random sequence at random, once for each run.
-/// `integrand.add(task, sums)` adds, for each run, an estimate of the terms' mass in the box at each step.
+/// `integrand.add(task, sums, scratch)` adds, for each run, an estimate of the terms' mass in the box at each step.
 template <class Integrand>
 class BoxIntegral {
  public:
@@ -95,14 +95,16 @@ class BoxIntegral {
 
   Sums pass(std::size_t first_step, std::size_t end_step) const {
     const std::size_t n = kde_.sample().size();
-    const std::size_t chunk = group * (1 + n / (2048 * group));
+    const std::size_t chunk = group * (1 + n / (256 * group));
     std::vector<Sums> parts(ceil_div(n, chunk));
     const auto each = static_cast<double>(10 + 20 * runs * (end_step - first_step));
     parallel_ranges(n, chunk, each, [&](std::size_t begin, std::size_t end) {
       Sums sums;
+      typename Integrand::Scratch scratch;
       std::vector<double> terms;
       std::vector<double> ends(2 * sides_.size());
       for (std::size_t first = begin; first < end; first += group) {
+        if (first > begin && (first - begin) % 256 == 0) checkpoint();
         terms.clear();
         double mass = 0;
         for (std::size_t row = first; row < std::min(end, first + group); ++row) {
@@ -111,7 +113,8 @@ class BoxIntegral {
           if (terms.size() > before) mass += terms[before];
         }
         sums.heaviest_group = std::max(sums.heaviest_group, mass);
-        if (!terms.empty() && end_step > 0) integrand_.add({terms, first_step, end_step, {0, first}}, sums.cut);
+        if (!terms.empty() && end_step > 0)
+          integrand_.add({terms, first_step, end_step, {0, first}}, sums.cut, scratch);
       }
       parts[begin / chunk] = sums;
     });

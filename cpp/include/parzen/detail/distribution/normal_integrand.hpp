@@ -21,16 +21,30 @@ class NormalIntegrand {
  public:
   static constexpr std::size_t group = 1;
 
+  /// The Cholesky factor of the correlations of some sides, with each row multiplied by the rate that makes its
+  /// pivot 1.
+  struct Factor {
+    std::vector<std::size_t> sides;
+    std::vector<double> slopes, rates;
+  };
+
+  struct Scratch {
+    Factor factor;
+    Buffer<double> masses, low, high, shifts, places;
+    Pacer pacer;
+  };
+
   /// `bandwidth` is that of the sides' axes.
-  explicit NormalIntegrand(const Bandwidth& bandwidth) : bandwidth_(bandwidth), d_(bandwidth.dims()) {
+  NormalIntegrand(const Bandwidth& bandwidth, double atol) : bandwidth_(bandwidth), d_(bandwidth.dims()), atol_(atol) {
     if (d_ <= most_reordered) return;
     shared_.sides.resize(d_);
     std::iota(shared_.sides.begin(), shared_.sides.end(), 0);
     factorise(shared_);
   }
 
-  void add(BoxTask task, std::span<double, box_runs> sums) const {
-    thread_local Scratch scratch;
+  void add(BoxTask task, std::span<double, box_runs> sums, Scratch& scratch) const {
+    const std::size_t boxes = task.terms.size() / (1 + 2 * d_);
+    const double negligible = atol_ / (100 * static_cast<double>(boxes));
     for (std::size_t at = 0; at < task.terms.size(); at += 1 + 2 * d_) {
       const Chain chain = chain_of(&task.terms[at + 1], scratch);
       const std::size_t drawn = chain.dims - 1;
@@ -41,7 +55,7 @@ class NormalIntegrand {
       std::array<double, chain_points> totals{};
       for (std::size_t step = task.first; step < task.end; step += steps_at_once) {
         place(step, task, drawn, scratch);
-        dispatch([&](auto isa) { chain_masses(isa, chain, scratch.places.data(), products.data()); });
+        dispatch([&](auto isa) { chain_masses(isa, chain, negligible, scratch.places.data(), products.data()); });
         for (std::size_t i = 0; i < chain_points; ++i) totals[i] += products[i];
         scratch.pacer.step(chain.dims * (16 + chain.dims));
       }
@@ -58,19 +72,6 @@ class NormalIntegrand {
 
   /// With more sides, factoring them in each kernel's own order costs more than that saves.
   static constexpr std::size_t most_reordered = 32;
-
-  /// The Cholesky factor of the correlations of some sides, with each row multiplied by the rate that makes its
-  /// pivot 1.
-  struct Factor {
-    std::vector<std::size_t> sides;
-    std::vector<double> slopes, rates;
-  };
-
-  struct Scratch {
-    Factor factor;
-    Buffer<double> masses, low, high, shifts, places;
-    Pacer pacer;
-  };
 
   /// An end of a side, in standard deviations.
   double end_of(const double* ends, std::size_t side, bool is_high) const {
@@ -152,6 +153,7 @@ class NormalIntegrand {
 
   const Bandwidth& bandwidth_;
   std::size_t d_;
+  double atol_;
   Factor shared_;
 };
 

@@ -18,6 +18,10 @@ class RayIntegrand {
   /// A direction costs far more than a segment, so this many centres share it.
   static constexpr std::size_t group = 32;
 
+  struct Scratch {
+    std::vector<double> shifts, u, rates;
+  };
+
   /// `law` is that of the kernel in all its dimensions.
   RayIntegrand(const Kde& kde, std::span<const Side> sides, const RadialLaw& law)
       : kde_(kde), sides_(sides), bandwidth_(kde.bandwidth()), law_(law) {
@@ -28,10 +32,11 @@ class RayIntegrand {
     }
   }
 
-  void add(BoxTask task, std::span<double, box_runs> sums) const {
-    std::vector<double> shifts(bases_.size());
-    std::vector<double> u(bases_.size());
-    std::vector<double> rates(sides_.size());
+  void add(BoxTask task, std::span<double, box_runs> sums, Scratch& scratch) const {
+    auto& [shifts, u, rates] = scratch;
+    shifts.resize(bases_.size());
+    u.resize(bases_.size());
+    rates.resize(sides_.size());
     for (std::size_t run = 0; run < box_runs; ++run) {
       for (double& shift : shifts) shift = task.random.uniform();
       for (std::size_t index = task.first; index < task.end; ++index) {

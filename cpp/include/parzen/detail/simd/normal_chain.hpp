@@ -1,6 +1,7 @@
 // Genz's integrand for the mass of a box under a correlated normal law.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 
 #include "parzen/detail/simd/normal_tail.hpp"

@@ -1,6 +1,8 @@
 /// Writes, for each point, the product of the sides' masses, each given draws within the earlier sides.
+/// Once all the products are under `negligible`, it writes zeros instead.
 /// `places` holds chain_points numbers in [0, 2) for each axis but the last, and is overwritten by the draws.
-inline void chain_masses(Tag /*isa*/, const Chain& chain, double* places, double* __restrict products) {
+inline void chain_masses(Tag /*isa*/, const Chain& chain, double negligible, double* places,
+                         double* __restrict products) {
   double starts[chain_points];
   double masses[chain_points];
   for (std::size_t i = 0; i < chain.dims; ++i) {
@@ -17,11 +19,19 @@ inline void chain_masses(Tag /*isa*/, const Chain& chain, double* places, double
       store(starts + at, start);
       store(masses + at, max((high < 0 ? high_tail : 1 - high_tail) - start, Vec{}));
     }
+    Vec largest{};
+    for (std::size_t at = 0; at < chain_points; at += lanes) {
+      store(products + at, i == 0 ? load(masses) : load(masses + at) * load(products + at));
+      largest = max(largest, load(products + at));
+    }
+    if (i + 1 == chain.dims) return;
+    if (!any_at_most(-largest, -negligible)) {
+      std::fill_n(products, chain_points, 0.0);
+      return;
+    }
     for (std::size_t at = 0; at < chain_points; at += lanes) {
       const std::size_t from = i == 0 ? 0 : at;
       const Vec mass = load(masses + from);
-      store(products + at, i == 0 ? mass : mass * load(products + at));
-      if (i + 1 == chain.dims) continue;
       // Folding each unit interval in half makes the integrand periodic, which a lattice rule needs.
       const Vec share = abs(2 * abs(load(places + i * chain_points + at) - 1) - 1);
       store(places + i * chain_points + at, normal_quantile(chain.quantile_powers, load(starts + from) + share * mass));
