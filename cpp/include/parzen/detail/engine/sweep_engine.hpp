@@ -34,7 +34,7 @@ class SweepEngine {
     if (2 * rounding(count) > tolerance_) return {infinity, 0};
     const auto n = static_cast<double>(sample_.size());
     const auto terms = static_cast<double>(kernel_.size);
-    const double each_source = decays_ ? 2 : 4 + terms;
+    const double each_source = decays_ ? 2 : 3 + terms / 3;
     return {1000 + n * (decays_ ? 30 : 20), 90 + terms * terms + each_source * n / static_cast<double>(count)};
   }
 
