@@ -106,6 +106,15 @@ def test_a_strong_correlation_costs_no_digits_in_the_factor(rng):
     np.testing.assert_allclose(ENGINES["automatic"](data, matrix, rtol=0).logpdf(points), right, rtol=0, atol=5e-12)
 
 
+@pytest.mark.parametrize("kernel", KERNELS[1:])
+@pytest.mark.parametrize("n", [1, 2, 16, 17, 40])
+def test_a_sweep_over_few_weighted_rows(kernel, n, rng):
+    data, weights, points = rng.normal(size=n).round(1), rng.random(n), rng.normal(size=3000)
+    for engine in ["automatic", "lattice"]:
+        logs = ENGINES[engine](data, 0.8, kernel=kernel, weights=weights).logpdf(points)
+        assert_within(logs, reference.logpdf(data, points, 0.8, kernel, weights), 1e-6)
+
+
 def test_tree_over_one_hot_rows():
     data = np.eye(400)[np.r_[:400, :100]]
     assert_within(

@@ -60,6 +60,30 @@ def test_both_tails_and_intervals(kernel, domain, rng):
         assert_allclose(kde.probability(x[:-1], x[1:]), mass(x[:-1], x[1:], **options), **within)
 
 
+@pytest.mark.parametrize("kernel", KERNELS[1:])
+@pytest.mark.parametrize("domain", DOMAINS, ids=str)
+@pytest.mark.parametrize(("shape", "h"), [(9, 0.002), (1, 0.05), (2, 1.3)])
+def test_many_points_are_swept(kernel, domain, shape, h, rng):
+    data, weights = np.r_[rng.beta(shape, shape, 150), np.full(50, 0.4)], rng.random(200) ** 6 if h < 1 else None
+    kde = parzen.KDE(data, h, kernel=kernel, weights=weights, **domain)
+    options = {"centres": data, "h": h, "weights": np.ones(200) if weights is None else weights, "kernel": kernel}
+    if shape == 1:
+        kde, centres, factors, scales = reference_domain.adapted(kde, rng)
+        options |= {"centres": centres[:, 0], "h": h * scales, "weights": weights * factors}
+    options |= {"reach": 30 if h > 1 and kernel == "exponential" else 3, **domain}
+    low, high = ends_of(domain)
+    edges = np.geomspace(1e-7, 0.1, 7)
+    some = np.r_[edges, 1 - edges, 0.4, data.min() - 0.4 * h, rng.uniform(-0.1, 1.1, 12)]
+    some = some[(some > low) & (some < high)]
+    x = np.r_[some, rng.uniform(-1, 2, 3000), high, low, np.nan]
+    below, above = kde.cdf(x), kde.sf(x)
+    assert_allclose(below[: len(some)], mass(low, some, **options), rtol=1e-6, atol=1e-300)
+    assert_allclose(above[: len(some)], mass(some, high, **options), rtol=1e-6, atol=1e-300)
+    assert_allclose((below + above)[:-1], 1, rtol=2e-6)
+    assert_array_equal([below[-3:], above[-3:]], [[1, 0, np.nan], [0, 1, np.nan]])
+    assert (np.diff(below[np.argsort(x[:-1])]) >= 0).all()
+
+
 @pytest.mark.every_isa
 @pytest.mark.parametrize("domain", DOMAINS, ids=str)
 @pytest.mark.parametrize("rtol", [1e-9, 1e-6])

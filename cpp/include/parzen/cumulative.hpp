@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "parzen/detail/distribution/line_sum.hpp"
+#include "parzen/detail/distribution/tail_sweep.hpp"
 #include "parzen/detail/distribution/tail_table.hpp"
 
 namespace parzen {
@@ -219,8 +220,23 @@ class Cumulative {
                      is_whole ? least : std::min(below, above));
   }
 
+  /// Returns false, and writes nothing, unless a sweep applies, pays and keeps rtol.
+  bool sweep_tails(std::span<const double> x, bool upper, std::span<double> result) const {
+    const bool pays = x.size() >= 16 + kde_.sample().size() / 300 && x.size() <= max_rows;
+    if (!pays || !detail::SweepLine::applies(kde_.mixture().layers()[0].sum.geometry())) return false;
+    const detail::TailSweep& sweep = sweep_.get([&] { return detail::TailSweep(kde_); });
+    if (!sweep.keeps_rtol(x.size())) return false;
+    const detail::Buffer<RowIndex> rest = sweep.write(x, upper, result);
+    const auto needs_sum = [&](RowIndex i) { return x[i] > extent_.low && x[i] < extent_.high; };
+    const auto sums = static_cast<std::size_t>(std::ranges::count_if(rest, needs_sum));
+    for_each(rest.size(), sums == 0 || prepare(sums),
+             [&](std::size_t i, bool by_tree) { result[rest[i]] = tail(x[rest[i]], by_tree).on_side(upper); });
+    return true;
+  }
+
   void tails(std::span<const double> x, bool upper, std::span<double> result) const {
     check_sizes(x.size(), result.size());
+    if (sweep_tails(x, upper, result)) return;
     auto [low, high] = range_within(underflow_radii);
     double least = detail::infinity;
     double most = -detail::infinity;
@@ -280,6 +296,7 @@ class Cumulative {
   detail::RadialLaw law_;
   double tolerance_;
   std::deque<detail::LineSum> layers_;
+  detail::Lazy<detail::TailSweep> sweep_;
   double first_ = 0, last_ = 0, middle_ = 0;  ///< Of the centres.
 };
 

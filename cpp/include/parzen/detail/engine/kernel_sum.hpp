@@ -26,7 +26,7 @@ class KernelSum {
         engine_(engine) {
     if (!forces_pairs() && LatticePlanner::applies(geometry(), tolerance))
       lattices_.emplace(pairs_, tolerance, engine == Engine::lattice);
-    if (!forces_pairs() && SweepEngine::applies(geometry())) sweep_.emplace(geometry(), tolerance);
+    if (!forces_pairs() && SweepLine::applies(geometry())) sweep_.emplace(geometry(), tolerance);
   }
 
   const PairEngine& pairs() const { return pairs_; }

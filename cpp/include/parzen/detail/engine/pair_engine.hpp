@@ -18,8 +18,8 @@ namespace parzen::detail {
 /// `once` is automatic too, for an estimate that serves one call: it builds only what that call pays for.
 enum class Engine : unsigned char { automatic, tiles, tree, lattice, once };
 
-/// Estimated nanoseconds on one core. They depend on the data alone, never on timing, threads or earlier calls,
-/// so that a call always takes the same route and gives the same bits.
+/// Estimated nanoseconds on one core. They depend on the data and the vector width, never on timing, threads or earlier
+/// calls, so that a call always takes the same route and gives the same bits.
 struct Cost {
   double build = 0;
   double per_query = 0;
@@ -39,7 +39,7 @@ class PairEngine {
   /// For queries that are spread like the sources.
   Cost tree_cost() const {
     // Rows that do not fit the cache are fetched anew on every level.
-    const double per_level = (2 + 0.4 * dims()) * (size() * dims() > 1e6 ? 2.5 : 1.3);
+    const double per_level = (2 + 0.4 * dims()) * (fits_cache() ? 1.3 : 2.5);
     return {size() * (3 + 2 * dims() + levels() * per_level), tree_query_cost(crowding().within_reach * size())};
   }
 
@@ -70,6 +70,8 @@ class PairEngine {
     if (size() <= 2 * tile_capacity || tiles.total(queries) < 20e3) return Engine::tiles;
     Cost tree = tree_cost();
     tree.build *= std::min(1.0, (3 + std::log2(std::min(count, queries))) / levels());
+    // The widest vectors halve the cost of pairs, but not that of fetching rows from memory.
+    if (panel_size() == 2 * max_lanes && !fits_cache()) tree.build *= 2.2;
     // The estimate cannot see clusters in many dimensions. A tree that turns out to prune nothing loses little, so it
     // wins once building it is a small part of the call.
     const bool is_cheap_to_try = size() > 16 * tile_capacity && tree.build < 0.1 * tiles.total(queries);
@@ -117,6 +119,7 @@ class PairEngine {
  private:
   double size() const { return static_cast<double>(geometry_.sample().size()); }
   double dims() const { return static_cast<double>(geometry_.dims()); }
+  bool fits_cache() const { return size() * dims() <= 1e6; }
   double levels() const {
     return std::max(1.0, 0.5 + std::log2(size() / static_cast<double>(Tree::leaf_size(geometry_))));
   }

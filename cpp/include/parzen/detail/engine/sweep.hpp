@@ -52,7 +52,7 @@ class SweepSide {
 
 /// A bounded kernel as a polynomial in the depth t = 1 - r, over which it keeps its relative accuracy at the rim.
 struct RimPolynomial {
-  static constexpr std::size_t max_size = 12;
+  static constexpr std::size_t max_size = 13;
 
   std::array<double, max_size> powers{};
   std::size_t size = 1;
@@ -67,7 +67,7 @@ struct RimPolynomial {
       powers[1] = rate;
       for (std::size_t k = 3; k < max_size; k += 2)
         powers[k] = -powers[k - 2] * rate * rate / static_cast<double>(k * (k - 1));
-      size = max_size;
+      size = max_size - 1;
       truncation = 6e-8;
     } else if (kernel.shape() == Shape::triangular) {
       powers[1] = 1;
@@ -89,11 +89,22 @@ struct RimPolynomial {
     return value;
   }
 
+  /// The kernel's share of its mass that lies beyond each depth.
+  RimPolynomial tail() const {
+    RimPolynomial result = *this;
+    double whole = 0;
+    for (std::size_t k = 0; k < size; ++k) whole += 2 * powers[k] / static_cast<double>(k + 1);
+    result.powers[0] = 0;
+    for (std::size_t k = 0; k < size; ++k) result.powers[k + 1] = powers[k] / static_cast<double>(k + 1) / whole;
+    ++result.size;
+    return result;
+  }
+
   /// By how much its terms can exceed its value.
   double cancellation() const {
     double total = 0;
     for (const double power : powers) total += std::abs(power);
-    return total;
+    return total / at(0);
   }
 };
 
@@ -161,8 +172,8 @@ void sweep_polynomial(const SweepSide side, const RimPolynomial kernel, std::siz
 
 inline void sweep_bounded(const SweepSide& side, const RimPolynomial& kernel, std::size_t begin, std::size_t end) {
   if (kernel.size == 1) return sweep_polynomial<1>(side, kernel, begin, end);
-  if (kernel.size <= 3) return sweep_polynomial<3>(side, kernel, begin, end);
-  if (kernel.size <= 7) return sweep_polynomial<7>(side, kernel, begin, end);
+  if (kernel.size <= 4) return sweep_polynomial<4>(side, kernel, begin, end);
+  if (kernel.size <= 8) return sweep_polynomial<8>(side, kernel, begin, end);
   sweep_polynomial<RimPolynomial::max_size>(side, kernel, begin, end);
 }
 
