@@ -70,8 +70,8 @@ class PairEngine {
     if (size() <= 2 * tile_capacity || tiles.total(queries) < 20e3) return Engine::tiles;
     Cost tree = tree_cost();
     tree.build *= std::min(1.0, (3 + std::log2(std::min(count, queries))) / levels());
-    // The widest vectors halve the cost of pairs, but not that of fetching rows from memory.
-    if (panel_size() == 2 * max_lanes && !fits_cache()) tree.build *= 2.2;
+    // Processors with the widest vectors sum pairs about four times as fast, but fetch rows from memory no faster.
+    if (panel_size() == 2 * max_lanes && !fits_cache()) tree.build *= 4;
     // The estimate cannot see clusters in many dimensions. A tree that turns out to prune nothing loses little, so it
     // wins once building it is a small part of the call.
     const bool is_cheap_to_try = size() > 16 * tile_capacity && tree.build < 0.1 * tiles.total(queries);
