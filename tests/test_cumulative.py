@@ -84,6 +84,12 @@ def test_many_points_are_swept(kernel, domain, shape, h, rng):
     assert (np.diff(below[np.argsort(x[:-1])]) >= 0).all()
 
 
+def test_a_kernel_that_passes_the_seam_by_less_than_an_ulp():
+    centre, end = 1e8 + 9.9, 1e8 + 10
+    kde = parzen.KDE([centre], 0.1, kernel="tophat", periodic=(1e8, end), rtol=1e-3)
+    assert_allclose(kde.cdf(np.full(50, 1e8 + 3)), (0.1 - (end - centre)) / 0.2, rtol=1e-3)
+
+
 @pytest.mark.every_isa
 @pytest.mark.parametrize("domain", DOMAINS, ids=str)
 @pytest.mark.parametrize("rtol", [1e-9, 1e-6])

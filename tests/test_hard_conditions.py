@@ -114,6 +114,7 @@ PHASED_CALLS = {
     "auto": ("rng.normal(size=(12_000_000, 2))", "parzen.select_bandwidth(x)"),
     "sheather-jones": ("rng.random(5_000_000)", "parzen.select_bandwidth(x, 'sheather-jones', weights=x)"),
     "intervals": ("rng.standard_cauchy(5_000_000)", "parzen.KDE(x, 0.05).intervals(0.9)"),
+    "cdf": ("rng.random(20_000_000)", "parzen.KDE(x, 0.3, kernel='biweight', bounds=(0, 1)).cdf(x[:1_000_000])"),
     "compact grid": ("rng.normal(size=(10_000, 2))", "parzen.KDE(x, 0.2, kernel='epanechnikov').grid((10_000_000, 2))"),
     "exponential grid": ("rng.normal(size=(100_000, 2))", "parzen.KDE(x, 0.2, kernel='exponential').grid(8000)"),
 }

@@ -222,15 +222,14 @@ class Cumulative {
 
   /// Returns false, and writes nothing, unless a sweep applies, pays and keeps rtol.
   bool sweep_tails(std::span<const double> x, bool upper, std::span<double> result) const {
-    const bool pays = x.size() >= 16 + kde_.sample().size() / 300 && x.size() <= max_rows;
-    if (!pays || !detail::SweepLine::applies(kde_.mixture().layers()[0].sum.geometry())) return false;
+    const bool pays_for_sorting = x.size() >= 16 + kde_.sample().size() / 1000 && x.size() <= max_rows;
+    if (!pays_for_sorting || !detail::SweepLine::applies(kde_.mixture().layers()[0].sum.geometry())) return false;
     const detail::TailSweep& sweep = sweep_.get([&] { return detail::TailSweep(kde_); });
-    if (!sweep.keeps_rtol(x.size())) return false;
+    if (!sweep.suits(x.size())) return false;
     const detail::Buffer<RowIndex> rest = sweep.write(x, upper, result);
     const auto needs_sum = [&](RowIndex i) { return x[i] > extent_.low && x[i] < extent_.high; };
-    const auto sums = static_cast<std::size_t>(std::ranges::count_if(rest, needs_sum));
-    for_each(rest.size(), sums == 0 || prepare(sums),
-             [&](std::size_t i, bool by_tree) { result[rest[i]] = tail(x[rest[i]], by_tree).on_side(upper); });
+    if (std::ranges::any_of(rest, needs_sum)) prepare(x.size());  // however few: each image would take a scan
+    for_each(rest.size(), true, [&](std::size_t i, bool) { result[rest[i]] = tail(x[rest[i]], true).on_side(upper); });
     return true;
   }
 

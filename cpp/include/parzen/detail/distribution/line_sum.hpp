@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "parzen/detail/distribution/interval.hpp"
+#include "parzen/detail/sort.hpp"
 
 namespace parzen::detail {
 
@@ -45,6 +46,8 @@ class LineSum {
  private:
   struct Source {
     double at, mass;
+
+    friend double sort_key(const Source& source) { return source.at; }
   };
   struct Node {
     double first = infinity, last = -infinity, mass = 0;
@@ -156,31 +159,22 @@ class LineSum {
     return true;
   }
 
-  /// Splits at the median until the parts can be sorted in parallel.
   Buffer<Source> sorted_sources() const {
     const double* x = sample_.points().data();
     Buffer<Source> sources;
     sources.reserve(sample_.size());
     double merged = 0;
-    for (std::size_t i = 0; i < sample_.size(); ++i) {
+    paced_for(sample_.size(), [&](std::size_t i) {
       if (x[i] > hollow_.low && x[i] < hollow_.high) {
         merged += sample_.mass(i);
       } else {
         sources.push_back({x[i], sample_.mass(i)});
       }
-    }
+    });
     if (merged > 0) sources.push_back({hollow_.low, merged});
-    const std::size_t n = sources.size();
-    const auto is_before = [](const Source& a, const Source& b) { return a.at < b.at; };
-    for (std::size_t parts = 1;; parts *= 2) {
-      const bool is_last = n / parts <= 65536;
-      const auto at = [&](std::size_t half) { return sources.data() + half * n / (2 * parts); };
-      parallel_for(parts, 10 * static_cast<double>(n), [&](std::size_t part, std::size_t) {
-        if (is_last) return std::sort(at(2 * part), at(2 * part + 2), is_before);
-        std::nth_element(at(2 * part), at(2 * part + 1), at(2 * part + 2), is_before);
-      });
-      if (is_last) return sources;
-    }
+    Buffer<Source> sorted(sources.size());
+    sort_into<Source>(sources, sorted);
+    return sorted;
   }
 
   static void summarise(Tree& tree, std::size_t i) {

@@ -28,7 +28,7 @@ class TailSweep {
     const SweepLine& widest = parts_.back().line;
     neglected_ = widest.decays() ? 1e-6 * rtol_ : 0;
     const double reach = widest.kernel().radius * (widest.decays() ? -std::log(neglected_) : 1 + 1e-9);
-    near_ = {centres.low()[0] - reach, centres.high()[0] + reach};
+    near_ = {std::nextafter(centres.low()[0] - reach, -infinity), std::nextafter(centres.high()[0] + reach, infinity)};
     const double overhang = std::max(extent_.low - near_.low, near_.high - extent_.high);
     cells_ = extent_.is_closed() ? std::ceil(std::max(overhang, 0.0) / extent_.width()) : 1;
     for (const double end : {extent_.low, extent_.high}) {  // an image's place is rounded
@@ -37,7 +37,13 @@ class TailSweep {
     }
   }
 
-  bool keeps_rtol(std::size_t count) const { return cells_ <= most_cells && 2 * error(count) < rtol_; }
+  /// Whether a sweep pays for this many points, and can keep rtol.
+  bool suits(std::size_t count) const {
+    if (!(cells_ <= most_cells && 2 * error(count) < rtol_)) return false;
+    // The more images there are, the wider the kernel, and the less each costs a tree.
+    const std::size_t passes = extent_.is_limited() ? 2 * static_cast<std::size_t>(cells_) + 1 : 1;
+    return std::ranges::all_of(parts_, [&](const Part& part) { return part.line.suits(count / passes); });
+  }
 
   /// Writes the mass below each x, or above it. Returns the points for which that may miss rtol.
   Buffer<RowIndex> write(std::span<const double> x, bool upper, std::span<double> result) const {

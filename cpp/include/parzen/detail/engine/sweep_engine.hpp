@@ -17,12 +17,12 @@ class SweepEngine {
   SweepEngine(const Geometry& geometry, double tolerance)
       : sample_(geometry.sample()), line_(geometry), tolerance_(tolerance - line_.kernel().truncation) {}
 
-  /// For calls of `count` queries each. Infinite where rounding could use up the tolerance.
+  /// For calls of `count` queries each. Infinite where rounding could use up the tolerance, or the calls are too small.
   Cost cost(std::size_t count) const {
-    if (2 * line_.rounding(line_.kernel(), count) > tolerance_) return {infinity, 0};
+    if (!line_.suits(count) || 2 * line_.rounding(line_.kernel(), count) > tolerance_) return {infinity, 0};
     const auto n = static_cast<double>(sample_.size());
     const auto terms = static_cast<double>(line_.kernel().size);
-    const double each_source = line_.decays() ? 2 : 3 + terms / 3;
+    const double each_source = line_.decays() ? 0 : 3 + terms / 3;
     return {1000 + n * (line_.decays() ? 30 : 20), 90 + terms * terms + each_source * n / static_cast<double>(count)};
   }
 

@@ -60,6 +60,10 @@ class SweepLine {
   /// Of the exponential kernel it holds the radius alone.
   const RimPolynomial& kernel() const { return kernel_; }
 
+  /// A bounded kernel passes over the sources in every call. Small calls come in numbers, and do better to share a
+  /// tree.
+  bool suits(std::size_t queries) const { return decays_ || 200 * queries >= sample_.size(); }
+
   /// A bound on the relative error of a side's sum, whose terms are positive but for the polynomial's coefficients.
   double rounding(const RimPolynomial& profile, std::size_t queries) const {
     const auto steps = static_cast<double>(sample_.size() + profile.size * (queries + 16));
