@@ -74,6 +74,11 @@ void sort_into(std::span<const T> from, std::span<T> to, int depth = 0) {  // NO
     for (std::size_t p = 0; p < parts; ++p) end += std::exchange(places[p * buckets + b], end);
     if (end - begin > (n > cached ? 1 : few)) full.push_back(to.subspan(begin, end - begin));
   }
+  if (n > 64 * cached) {  // dealing would fault in all of a fresh array between two checkpoints
+    parallel_ranges(n, 4 * cached, 0.5, [&](std::size_t first, std::size_t last) {
+      for (std::size_t i = first; i < last; i += 256) to[i] = from[i];
+    });
+  }
   parallel_for(parts, 2 * work, [&](std::size_t p, std::size_t) {
     for (const T& item : part(p)) to[places[p * buckets + bucket(item)]++] = item;
   });
